@@ -1,0 +1,12 @@
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Context:
+    """Given to a parameter annotated with this class. The model neither sees nor sets it."""
+
+    user: Any = None
+    progress: Callable[[str], None] = lambda text: None
+    sample_data: bool = False

@@ -1,0 +1,84 @@
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeVar, overload
+
+import docstring_parser
+
+from tools import arguments, schemas, signatures
+from tools.arguments import Json, Validator
+
+LEGAL_NAME = re.compile(r"[a-zA-Z0-9_-]{1,64}")
+Function = TypeVar("Function", bound=Callable[..., object])
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    description: str
+    parameters: Json
+    function: Callable[..., Any]
+    validate: Validator
+    context_parameter: str | None = None
+    timeout: float | None = None
+    needs_approval: bool = False
+    idempotent: bool = False
+    freeform: bool = False
+    source: str = ""
+    restricted: bool = False
+
+    @property
+    def spec(self) -> Json:
+        """The definition that a model gets, in the flat form of the Responses API."""
+        about = {"name": self.name, "description": self.description}
+        if self.freeform:
+            return {"type": "custom", **about}
+        return {"type": "function", **about, "parameters": self.parameters}
+
+    def bind(self, raw: str) -> Json:
+        """Turn what the model wrote into keyword arguments, or raise BadArguments."""
+        if self.freeform:
+            return dict.fromkeys(self.parameters["properties"], raw)
+        return self.validate(arguments.parse(raw, self.parameters))
+
+
+@overload
+def tool(function: Function, /) -> Function: ...
+@overload
+def tool(
+    *,
+    timeout: float | None = None,
+    needs_approval: bool = False,
+    idempotent: bool = False,
+    freeform: bool = False,
+    schema: Json | None = None,
+) -> Callable[[Function], Function]: ...
+def tool(function: Any = None, /, *, schema: Json | None = None, **options: Any) -> Any:
+    """Offer a function to models. It stays a plain function, with its definition in `.tool`."""
+
+    def decorate(function: Any) -> Any:
+        function.tool = _define(function, schema, options)
+        return function
+
+    return decorate(function) if function else decorate
+
+
+def _define(function: Callable[..., object], schema: Json | None, options: Json) -> Tool:
+    docstring = docstring_parser.parse(function.__doc__ or "")
+    name, description = function.__name__, (docstring.description or "").strip()
+    if schema is None:
+        parameters, validate = signatures.derive(function, docstring)
+    else:
+        declared = schema.get("function", schema)
+        if "name" in declared or "parameters" in declared:
+            name = declared.get("name", name)
+            description = declared.get("description", description)
+            schema = declared.get("parameters") or {}
+        parameters, validate = schema, arguments.schema_validator(schema)
+    parameters = schemas.portable(parameters)
+    if not LEGAL_NAME.fullmatch(name):
+        raise ValueError(f"the tool name {name!r} must be 1 to 64 ASCII letters, digits, _ or -")
+    if options.get("freeform") and [p.get("type") for p in parameters["properties"].values()] != ["string"]:
+        raise TypeError(f"the freeform tool {name} must take exactly one str")
+    context = signatures.context_parameter(function)
+    return Tool(name, description, parameters, function, validate, context, **options)

@@ -1,0 +1,75 @@
+"""What a tool can hand back."""
+
+import json
+import mimetypes
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal, Self
+
+from pydantic import FiniteFloat, model_validator
+from pydantic.dataclasses import dataclass as validated
+from pydantic_core import to_jsonable_python
+
+
+class ToolError(Exception):
+    """An expected failure. The model gets the message, and no traceback is kept."""
+
+
+@validated(frozen=True, config={"coerce_numbers_to_str": True})
+class Chart:
+    labels: Sequence[str]
+    series: Mapping[str, Sequence[FiniteFloat | None]]
+    kind: Literal["line", "bar"] = "line"
+    unit: str = ""
+
+    @model_validator(mode="after")
+    def _fits(self) -> Self:
+        if not (1 <= len(self.labels) <= 500 and 1 <= len(self.series) <= 6):
+            raise ValueError("a chart takes 1 to 500 labels and 1 to 6 series")
+        if any(len(values) != len(self.labels) for values in self.series.values()):
+            raise ValueError("each series needs one value per label")
+        return self
+
+
+@validated(frozen=True)
+class File:
+    """A download, or an inline image if it is a PNG, JPEG, GIF or WebP."""
+
+    name: str
+    data: bytes
+    media_type: str = ""
+
+    @property
+    def type(self) -> str:
+        return self.media_type or mimetypes.guess_type(self.name)[0] or "application/octet-stream"
+
+
+@dataclass(frozen=True)
+class Result:
+    """A value for the model, with extras for the people who read the trace."""
+
+    value: object = None
+    summary: str = ""
+    chart: Chart | None = None
+    files: Sequence[File] = ()
+    credit: tuple[str, str] | None = None
+
+    @classmethod
+    def of(cls, returned: object) -> "Result":
+        match returned:
+            case Result():
+                return returned
+            case File():
+                return cls(files=[returned])
+            case bytes():
+                return cls(files=[File("output.bin", returned)])
+            case Chart():
+                return cls(returned, chart=returned)
+        return cls(returned)
+
+    @property
+    def text(self) -> str:
+        if self.value is None or isinstance(self.value, str):
+            return self.value or ""
+        plain = to_jsonable_python(self.value, inf_nan_mode="null", fallback=str)
+        return json.dumps(plain, ensure_ascii=False)
