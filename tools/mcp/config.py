@@ -1,0 +1,101 @@
+"""Reads the `mcpServers` file that Claude Desktop and Cursor use."""
+
+import json
+import os
+import re
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import (
+    AliasChoices,
+    BaseModel,
+    ConfigDict,
+    Field,
+    PositiveFloat,
+    ValidationError,
+    model_validator,
+)
+
+VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}")
+
+
+class ConfigError(Exception):
+    pass
+
+
+class ServerConfig(BaseModel):
+    model_config = ConfigDict(coerce_numbers_to_str=True, str_strip_whitespace=True)
+
+    command: str = ""
+    args: list[str] = []
+    env: dict[str, str] = {}
+    cwd: str | None = None
+    url: str = Field("", validation_alias=AliasChoices("url", "serverUrl"))
+    headers: dict[str, str] = {}
+    type: str = ""
+    disabled: bool = False
+    timeout: PositiveFloat | None = None
+    auto_approve: list[str] = Field([], validation_alias=AliasChoices("autoApprove", "alwaysAllow"))
+    secrets: list[str] = Field([], repr=False)
+
+    @model_validator(mode="after")
+    def _has_one_transport(self) -> Self:
+        if bool(self.command) == bool(self.url):
+            raise ValueError('give either "command" or "url"')
+        if self.type == "sse":
+            raise ValueError("the SSE transport is not supported; use the server's streamable HTTP address")
+        return self
+
+
+def read(file: Path) -> dict[str, ServerConfig | ConfigError]:
+    """A fault in one entry spares the others. A fault in the file raises ConfigError."""
+    try:
+        document = json.loads(file.read_bytes(), object_pairs_hook=_without_repeats)
+    except json.JSONDecodeError as error:
+        where = f"line {error.lineno}, column {error.colno}"
+        raise ConfigError(f"{file}, {where}: not valid JSON ({error.msg})") from None
+    except (OSError, ValueError) as error:
+        raise ConfigError(f"{file}: {error}") from None
+    servers = document.get("mcpServers") if isinstance(document, dict) else None
+    if not isinstance(servers, dict):
+        raise ConfigError(f'{file}: expected an object with "mcpServers"')
+    enabled = {
+        name: e for name, e in servers.items() if not (isinstance(e, dict) and e.get("disabled") is True)
+    }
+    return {name: _server(entry) for name, entry in enabled.items()}
+
+
+def _server(entry: object) -> ServerConfig | ConfigError:
+    secrets: list[str] = []
+    try:
+        config = ServerConfig.model_validate(_expand(entry, secrets))
+    except ValidationError as error:
+        problems = (f"{'.'.join(map(str, e['loc']))} {e['msg']}".strip() for e in error.errors())
+        return ConfigError("; ".join(problems))
+    except KeyError as error:
+        return ConfigError(f"The environment variable {error.args[0]} is not set.")
+    config.secrets = [secret for secret in [*secrets, *config.headers.values()] if len(secret) >= 8]
+    return config
+
+
+def _expand(value: Any, secrets: list[str]) -> Any:
+    def substitute(match: re.Match[str]) -> str:
+        found = os.environ.get(match[1]) or match[2]
+        if found is None:
+            raise KeyError(match[1])
+        if re.search(r"KEY|TOKEN|SECRET|PASS|AUTH|CREDENTIAL", match[1], re.IGNORECASE):
+            secrets.append(found)
+        return found
+
+    if isinstance(value, dict):
+        return {key: _expand(item, secrets) for key, item in value.items() if item is not None}
+    if isinstance(value, list):
+        return [_expand(item, secrets) for item in value]
+    return VARIABLE.sub(substitute, value) if isinstance(value, str) else value
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    keys = [key for key, _ in pairs]
+    if repeated := [key for key in keys if keys.count(key) > 1]:
+        raise ValueError(f'"{repeated[0]}" appears twice')
+    return dict(pairs)
