@@ -1,0 +1,138 @@
+"""Assembles a Chat Completions stream, whichever server's dialect it is in."""
+
+import json
+from typing import Any
+
+from conversations.llm.errors import ProviderError
+from conversations.llm.reply import Reply, ReplyCall
+from conversations.llm.request import Json
+
+REASONING_FIELDS = ("reasoning_content", "reasoning")
+
+
+class ChatReply(Reply):
+    def __init__(self, secret: str = "") -> None:
+        super().__init__(secret)
+        self._indexes: list[object] = []
+        self._reasoning_field = ""
+
+    def feed(self, event: Json) -> None:
+        choice = (event.get("choices") or [{}])[0] or {}
+        if usage := event.get("usage") or choice.get("usage") or (event.get("x_groq") or {}).get("usage"):
+            self.count(usage.get("prompt_tokens"), usage.get("completion_tokens"))
+        # A server that ignores `stream` sends one whole message.
+        if delta := choice.get("delta"):
+            self._add_delta(delta)
+        elif message := choice.get("message"):
+            calls = [call | {"index": n} for n, call in enumerate(message.get("tool_calls") or [])]
+            self._add_delta(message | {"tool_calls": calls})
+        if error := event.get("error") or choice.get("error") or (event.get("object") == "error" and event):
+            raise ProviderError.from_body(error)
+        if reason := choice.get("finish_reason"):
+            self.finish_reason = str(reason).lower()
+
+    def finish(self) -> None:
+        if self._reasoning_field and not (self._reasoning_field == "reasoning" and self.private):
+            self.private[self._reasoning_field] = self.reasoning.read(final=True)
+        assembled, self.calls = self.calls, []
+        for call in assembled:
+            self._keep(call)
+        super().finish()
+
+    def _add_delta(self, delta: Json) -> None:
+        if content := delta.get("content") or delta.get("refusal"):
+            self._add_content(content, self.text.add)
+        if len(delta) == 1 and content:
+            return
+        present = [name for name in REASONING_FIELDS if isinstance(delta.get(name), str)]
+        if present:
+            name = next((name for name in present if delta[name]), self._reasoning_field or present[0])
+            self._reasoning_field = name
+            self.reasoning.add(delta.get(name) or "")
+        for detail in delta.get("reasoning_details") or []:
+            self._add_detail(detail)
+        if delta.get("extra_content"):
+            self.private["extra_content"] = delta["extra_content"]
+        for piece in delta.get("tool_calls") or []:
+            self._add_call_piece(piece)
+        if delta.get("function_call"):
+            self._add_call_piece({"function": delta["function_call"]})
+
+    def _add_content(self, content: Any, add: Any) -> None:
+        if isinstance(content, str):
+            add(content)
+            return
+        for part in content:
+            if part.get("thinking"):
+                self._add_content(part["thinking"], self.reasoning.add)
+            add(part.get("text") or "")
+
+    def _add_detail(self, detail: Json) -> None:
+        """Signed reasoning is accepted back only as whole blocks."""
+        details = self.private.setdefault("reasoning_details", [])
+        same = [d for d in details if all(d.get(key) == detail.get(key) for key in ("type", "index"))]
+        if not same or "data" in detail:
+            details.append(dict(detail))
+            return
+        for key, value in detail.items():
+            if value:
+                same[-1][key] = (same[-1].get(key) or "") + value if key in ("text", "summary") else value
+
+    def _add_call_piece(self, piece: Json) -> None:
+        inner = piece.get("function") or piece.get("custom") or {}
+        call_id, name = str(piece.get("id") or ""), str(inner.get("name") or "")
+        call = self._continued_call(piece.get("index"), call_id, name)
+        if call is None:
+            call = self.open_call()
+            self._indexes.append(piece.get("index"))
+        call.id = call.id or call_id
+        if name != call.name:
+            call.name = name if name.startswith(call.name) else call.name + name
+        if piece.get("custom"):
+            call.kind = "custom"
+        if piece.get("extra_content"):
+            call.private["extra_content"] = piece["extra_content"]
+        arguments = inner.get("arguments", inner.get("input"))
+        if arguments is not None:
+            call.arguments.add(
+                arguments if isinstance(arguments, str) else json.dumps(arguments, ensure_ascii=False)
+            )
+
+    def _continued_call(self, index: object, call_id: str, name: str) -> ReplyCall | None:
+        """The call that a piece belongs to. Index and id are hints; only a name can start another call."""
+        calls = [c for c, at in zip(self.calls, self._indexes, strict=True) if index in (None, at)]
+        if not calls and not name:
+            return next((c for c in reversed(self.calls) if call_id and c.id == call_id), None)
+        call = next((c for c in reversed(calls) if call_id and c.id == call_id), calls[-1] if calls else None)
+        if call is None or not name or not call.name:
+            return call
+        other_id = call_id and call.id and call_id != call.id
+        return None if other_id or (name != call.name and call.arguments.read()) else call
+
+    def _keep(self, call: ReplyCall) -> None:
+        """Whole objects run together are separate calls, unless they are repeats or empty openers."""
+        raw = call.arguments.read(final=True)
+        objects = _whole_objects(raw) if call.kind == "function" else []
+        if len(objects) < 2:
+            self.calls += [call] if call.name or raw else []
+            return
+        for n, arguments in enumerate(dict.fromkeys(o for o in objects if o != "{}") or ["{}"]):
+            part = self.open_call()
+            part.name = call.name
+            part.arguments.add(arguments)
+            if n == 0:
+                part.id, part.private = call.id, call.private
+
+
+def _whole_objects(text: str) -> list[str]:
+    found, decoder = [], json.JSONDecoder()
+    while text := text.lstrip():
+        try:
+            value, end = decoder.raw_decode(text)
+        except (ValueError, RecursionError):
+            return []
+        if not isinstance(value, dict):
+            return []
+        found.append(text[:end])
+        text = text[end:]
+    return found

@@ -1,0 +1,82 @@
+"""HTTP to providers, through the openai SDK.
+
+The SDK takes half a second to import, so only code that is about to send imports this module.
+"""
+
+import asyncio
+from collections.abc import AsyncGenerator, Iterator
+from contextlib import contextmanager
+from functools import cache, lru_cache
+from typing import Any, cast
+
+import httpx2
+import openai
+
+from conversations.llm.errors import Cause, ProviderError
+from conversations.llm.request import Endpoint, Json
+from conversations.llm.sse import EventReader
+
+MAX_REPLY_BYTES = 200_000_000
+
+
+async def stream(endpoint: Endpoint, path: str, body: Json) -> AsyncGenerator[list[Json], None]:
+    """Yield the events of each network read together."""
+    with _translated_errors(endpoint):
+        opened = await _sdk(endpoint, asyncio.get_running_loop()).post(
+            path, body=body, cast_to=object, stream=True, stream_cls=openai.AsyncStream[object]
+        )
+    reader = EventReader()
+    try:
+        async for chunk in opened.response.aiter_bytes():
+            if opened.response.num_bytes_downloaded > MAX_REPLY_BYTES:
+                raise ProviderError(Cause.BROKEN, "The reply is larger than 200 MB.")
+            if events := reader.feed(chunk):
+                yield events
+        yield reader.close()
+    except (httpx2.HTTPError, OSError) as error:
+        raise ProviderError(Cause.UNREACHABLE, "The connection broke during the reply.") from error
+    finally:
+        await opened.close()
+
+
+async def list_models(endpoint: Endpoint) -> list[str]:
+    with _translated_errors(endpoint):
+        sdk = _sdk(endpoint, asyncio.get_running_loop())
+        listing = cast(Any, await sdk.get("/models", cast_to=object, options={"timeout": 15}))
+    try:
+        models = listing if isinstance(listing, list) else listing["data"]
+        return sorted(str(model["id"]).removeprefix("models/") for model in models)
+    except (KeyError, TypeError):
+        raise ProviderError(Cause.NOT_FOUND, "The reply is not a list of models.") from None
+
+
+async def close() -> None:
+    await _connections(asyncio.get_running_loop()).aclose()
+
+
+@cache
+def _connections(loop: asyncio.AbstractEventLoop) -> httpx2.AsyncClient:
+    return openai.DefaultAioHttpClient()
+
+
+@lru_cache(maxsize=64)
+def _sdk(endpoint: Endpoint, loop: asyncio.AbstractEventLoop) -> openai.AsyncOpenAI:
+    return openai.AsyncOpenAI(
+        base_url=endpoint.base_url,
+        api_key=endpoint.key or "no-key",  # without one, the SDK would send OPENAI_API_KEY to this host
+        http_client=_connections(loop),
+        max_retries=0,  # the engine retries, so that people see each attempt
+        timeout=httpx2.Timeout(None, connect=15),
+    )
+
+
+@contextmanager
+def _translated_errors(endpoint: Endpoint) -> Iterator[None]:
+    try:
+        yield
+    except openai.APIStatusError as error:
+        wait = error.response.headers.get("retry-after", "")
+        seconds = float(wait) if wait.replace(".", "", 1).isdecimal() else None
+        raise ProviderError.from_body(error.body, error.status_code, seconds) from None
+    except (openai.APIConnectionError, httpx2.HTTPError, httpx2.InvalidURL, ValueError) as error:
+        raise ProviderError(Cause.UNREACHABLE, str(error.__cause__ or error) or "No connection.") from None

@@ -1,0 +1,81 @@
+"""One request and its streamed reply."""
+
+import asyncio
+import sys
+from collections.abc import AsyncGenerator, Callable
+from contextlib import aclosing
+from importlib import import_module
+
+from conversations.llm.errors import Cause, ProviderError
+from conversations.llm.formats import FORMATS
+from conversations.llm.reply import Reply
+from conversations.llm.request import Endpoint, Json, Request
+from conversations.llm.sse import DONE
+from conversations.llm.text import clean
+
+Transport = Callable[[Endpoint, str, Json], AsyncGenerator[list[Json], None]]
+CLIENT = "conversations.llm.client"
+# Once text flows, tokens are read a frame's worth at a time, which costs far less than one by one.
+READ_INTERVAL = 0.05
+BACKLOG = 20
+# How long usage and the stream's end may trail a finished reply.
+CLOSING_SECONDS = 5
+
+
+async def http_transport() -> Transport:
+    """The first use imports the SDK, in a thread so that other streams keep flowing."""
+    if not hasattr(sys.modules.get(CLIENT), "stream"):
+        await asyncio.to_thread(import_module, CLIENT)
+    transport: Transport = import_module(CLIENT).stream
+    return transport
+
+
+async def close_connections() -> None:
+    if CLIENT in sys.modules:
+        await import_module(CLIENT).close()
+
+
+async def exchange(
+    transport: Transport,
+    endpoint: Endpoint,
+    request: Request,
+    reply: Reply,
+    silence: float,
+    on_progress: Callable[[], None] = lambda: None,
+) -> None:
+    """Fill in the reply. On a ProviderError, it keeps what had arrived."""
+    wire, loop = FORMATS[endpoint.api], asyncio.get_running_loop()
+    try:
+        async with (
+            asyncio.timeout(silence) as deadline,
+            aclosing(transport(endpoint, wire.path, wire.body(request))) as batches,
+        ):
+            async for events in batches:
+                try:
+                    _feed(reply, events)
+                finally:
+                    on_progress()
+                ended = reply.saw_done or reply.finish_reason
+                deadline.reschedule(loop.time() + (min(silence, CLOSING_SECONDS) if ended else silence))
+                if not ended and len(events) < BACKLOG and (reply.text.read() or reply.reasoning.read()):
+                    await asyncio.sleep(READ_INTERVAL)
+    except TimeoutError:
+        if not (reply.finish_reason or reply.saw_done):
+            raise ProviderError(Cause.SILENT, f"Nothing came for {silence:g} s.") from None
+    except ProviderError as error:
+        if not (error.cause is Cause.UNREACHABLE and (reply.finish_reason or reply.saw_done)):
+            raise ProviderError(
+                error.cause, clean(error.message, endpoint.key)[:2000], error.retry_after
+            ) from None
+    reply.finish()
+
+
+def _feed(reply: Reply, events: list[Json]) -> None:
+    for event in events:
+        if event is DONE:
+            reply.saw_done = True
+            continue
+        try:
+            reply.feed(event)
+        except (AttributeError, LookupError, TypeError):
+            raise ProviderError(Cause.BROKEN, f"Unreadable event: {event}") from None

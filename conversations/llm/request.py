@@ -1,0 +1,111 @@
+"""A model request, in neither wire format."""
+
+import json
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any
+
+Json = dict[str, Any]
+GENERAL_CHOICES = ("auto", "none", "required")
+
+
+class Workaround(StrEnum):
+    """A change to a request that a provider has refused."""
+
+    NO_STREAM_OPTIONS = "no_stream_options"
+    COMPLETION_TOKENS = "completion_tokens"
+    NO_REASONING_EFFORT = "no_reasoning_effort"
+    NO_ENCRYPTED_REASONING = "no_encrypted_reasoning"
+    PAD_REASONING = "pad_reasoning"
+    PAD_SIGNATURE = "pad_signature"
+    PAD_CONTENT = "pad_content"
+    NO_PRIVATE_FIELDS = "no_private_fields"
+    FUNCTIONS_ONLY = "functions_only"
+    SCHEMA_IN_PROMPT = "schema_in_prompt"
+    UNNAMED_CHOICE = "unnamed_choice"
+    NO_CHOICE = "no_choice"
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    base_url: str
+    api: str
+    key: str = field(default="", repr=False)
+
+
+@dataclass(slots=True)
+class PastCall:
+    """A call with its result, so that neither can be sent alone."""
+
+    id: str
+    name: str
+    arguments: str
+    result: str
+    custom: bool = False
+    private: Json = field(default_factory=dict)
+    images: list[str] = field(default_factory=list)
+
+    def as_function(self) -> str:
+        return json.dumps({"input": self.arguments}, ensure_ascii=False) if self.custom else self.arguments
+
+
+@dataclass(slots=True)
+class Entry:
+    role: str
+    content: str
+    calls: list[PastCall] = field(default_factory=list)
+    private: Json = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Request:
+    model: str
+    history: list[Entry]
+    prompt: str = ""
+    tools: list[Json] = field(default_factory=list)
+    choice: str = "auto"
+    options: Json = field(default_factory=dict)
+    hosted_tools: list[Json] = field(default_factory=list)
+    answer_schema: Json | None = None
+    workarounds: frozenset[str] = frozenset()
+
+    @property
+    def sent_choice(self) -> str:
+        if Workaround.NO_CHOICE in self.workarounds or not self.sent_tools:
+            return "auto"
+        named = self.choice not in GENERAL_CHOICES
+        return "required" if named and Workaround.UNNAMED_CHOICE in self.workarounds else self.choice
+
+    @property
+    def sent_tools(self) -> list[Json]:
+        if self.choice == "none" and Workaround.NO_CHOICE in self.workarounds:
+            return []
+        if Workaround.FUNCTIONS_ONLY in self.workarounds:
+            return [_as_function(tool) if tool["type"] == "custom" else tool for tool in self.tools]
+        return self.tools
+
+    @property
+    def sent_prompt(self) -> str:
+        if Workaround.SCHEMA_IN_PROMPT not in self.workarounds:
+            return self.prompt
+        schema = json.dumps(self.answer_schema, ensure_ascii=False)
+        return f"{self.prompt}\n\nGive your final answer as JSON alone, fitting this schema: {schema}".strip()
+
+    @property
+    def sent_schema(self) -> Json | None:
+        if self.answer_schema is None or Workaround.SCHEMA_IN_PROMPT in self.workarounds:
+            return None
+        return {"name": "answer", "schema": self.answer_schema, "strict": False}
+
+    @property
+    def custom_names(self) -> set[str]:
+        """Only these go back as custom calls: a provider that was sent none may not know the kind."""
+        return {tool["name"] for tool in self.sent_tools if tool["type"] == "custom"}
+
+    def private(self, fields: Json) -> Json:
+        return {} if Workaround.NO_PRIVATE_FIELDS in self.workarounds else fields
+
+
+def _as_function(tool: Json) -> Json:
+    parameters = {"type": "object", "properties": {"input": {"type": "string"}}, "required": ["input"]}
+    return tool | {"type": "function", "parameters": parameters}

@@ -1,0 +1,103 @@
+"""Assembles a Responses API stream."""
+
+import json
+
+from conversations.llm.errors import ProviderError
+from conversations.llm.reply import Reply, ReplyCall
+from conversations.llm.request import Json
+from conversations.llm.text import StreamedText
+
+KINDS = {"function_call": "function", "custom_tool_call": "custom"}
+
+
+class ResponsesReply(Reply):
+    def __init__(self, secret: str = "") -> None:
+        super().__init__(secret)
+        self._calls: dict[object, ReplyCall] = {}
+        self._items: dict[object, Json] = {}
+        self._streamed: set[object] = set()
+
+    def feed(self, event: Json) -> None:
+        index = event.get("output_index")
+        match event.get("type", "").removeprefix("response."):
+            case "output_text.delta" | "refusal.delta":
+                self._add_text(index, event["delta"])
+            case "reasoning_summary_text.delta" | "reasoning_text.delta":
+                self.reasoning.add(event["delta"])
+            case "reasoning_summary_part.added" if self.reasoning.read():
+                self.reasoning.add("\n\n")
+            case "function_call_arguments.delta" | "custom_tool_call_input.delta":
+                self._calls[index].arguments.add(event["delta"])
+            case "output_item.added":
+                self._open_item(index, event["item"])
+            case "output_item.done":
+                self._close_item(index, event["item"])
+            case "completed" | "incomplete" | "failed":
+                self._close(event["response"])
+            case "error":
+                raise ProviderError.from_body(event)
+            case "" if event.get("error") or event.get("object") == "response":
+                self._close(event)
+
+    def finish(self) -> None:
+        items = list(self._items.values())
+        reasoning = [item for item in items if item["type"] == "reasoning"]
+        # With nothing stored at the provider, reasoning can only go back in its encrypted form.
+        if (
+            all(item.get("encrypted_content") for item in reasoning)
+            and self._calls.keys() <= self._items.keys()
+        ):
+            self.private = {"items": items}
+        super().finish()
+
+    def _add_text(self, index: object, text: str) -> None:
+        if index not in self._streamed and self._streamed:
+            self.text.add("\n\n")
+        self._streamed.add(index)
+        self.text.add(text)
+
+    def _open_item(self, index: object, item: Json) -> ReplyCall | None:
+        if not item["type"].endswith("_call"):
+            return None
+        if index not in self._calls:
+            self._calls[index] = self.open_call(KINDS.get(item["type"], "hosted"))
+        call = self._calls[index]
+        call.id = item.get("call_id") or call.id or item.get("id") or ""
+        call.name = item.get("name") or call.name or item["type"].removesuffix("_call")
+        return call
+
+    def _close_item(self, index: object, item: Json) -> None:
+        """The finished item is the authority; its deltas were a preview."""
+        self._items[index] = item
+        if item["type"] == "message" and index not in self._streamed:
+            self._add_text(index, "".join(p.get("text") or p.get("refusal") or "" for p in item["content"]))
+        if call := self._open_item(index, item):
+            call.arguments = StreamedText(self.secret)
+            if call.kind == "hosted":
+                _describe_hosted(call, item)
+            else:
+                call.arguments.add(item.get("arguments") or item.get("input") or "")
+
+    def _close(self, response: Json) -> None:
+        usage = response.get("usage") or {}
+        self.count(usage.get("input_tokens"), usage.get("output_tokens"))
+        if response.get("error") or response.get("status") == "failed":
+            raise ProviderError.from_body(response.get("error"))
+        if not self._items:
+            for index, item in enumerate(response.get("output") or []):
+                self._close_item(index, item)
+        reason = (response.get("incomplete_details") or {}).get("reason") or "stop"
+        self.finish_reason = "length" if reason == "max_output_tokens" else str(reason)
+
+
+def _describe_hosted(call: ReplyCall, item: Json) -> None:
+    fields = {key: value for key, value in (item | (item.get("action") or {})).items() if value}
+    results = {
+        key: fields.pop(key)
+        for key in ("sources", "results", "result", "outputs", "output", "error")
+        if key in fields
+    }
+    inputs = {key: value for key, value in fields.items() if key not in ("id", "type", "status", "action")}
+    call.arguments.add(json.dumps(inputs, ensure_ascii=False))
+    call.hosted_output = json.dumps(results or {"status": item.get("status")}, ensure_ascii=False)
+    call.hosted_failed = item.get("status") in ("failed", "incomplete")

@@ -1,0 +1,54 @@
+"""Writes a stateless Responses API request."""
+
+from collections.abc import Iterator
+
+from conversations.llm.request import GENERAL_CHOICES, Entry, Json, PastCall, Request, Workaround
+
+CALL_ITEMS = ("function_call", "custom_tool_call")
+
+
+def body(request: Request) -> Json:
+    custom = request.custom_names
+    items = [item for entry in request.history for item in _items(entry, request, custom)]
+    result = request.options | {"model": request.model, "input": items, "stream": True, "store": False}
+    if request.sent_prompt:
+        result["instructions"] = request.sent_prompt
+    if Workaround.NO_ENCRYPTED_REASONING not in request.workarounds:
+        result["include"] = [*result.get("include", []), "reasoning.encrypted_content"]
+    # Left to its default, strict mode would make every optional parameter required.
+    tools = [tool | {"strict": False} if tool["type"] == "function" else tool for tool in request.sent_tools]
+    if tools or request.hosted_tools:
+        result["tools"] = tools + request.hosted_tools
+    if (choice := request.sent_choice) not in GENERAL_CHOICES:
+        result["tool_choice"] = {"type": tools[0]["type"], "name": choice}
+    elif choice != "auto":
+        result["tool_choice"] = choice
+    if request.sent_schema:
+        result["text"] = result.get("text", {}) | {"format": {"type": "json_schema", **request.sent_schema}}
+    return result
+
+
+def _items(entry: Entry, request: Request, custom: set[str]) -> Iterator[Json]:
+    calls = [_call(call, custom) for call in entry.calls]
+    if own := request.private(entry.private).get("items"):
+        # Reasoning must come back in its place, ahead of the item that it led to.
+        remaining = iter(calls)
+        yield from (_with_id(next(remaining), item) if item["type"] in CALL_ITEMS else item for item in own)
+    else:
+        if entry.content:
+            yield {"role": entry.role, "content": entry.content}
+        yield from calls
+    for call, item in zip(entry.calls, calls, strict=True):
+        images = [{"type": "input_image", "image_url": url} for url in call.images]
+        output = [{"type": "input_text", "text": call.result}, *images] if images else call.result
+        yield {"type": f"{item['type']}_output", "call_id": call.id, "output": output}
+
+
+def _call(call: PastCall, custom: set[str]) -> Json:
+    if call.custom and call.name in custom:
+        return {"type": "custom_tool_call", "call_id": call.id, "name": call.name, "input": call.arguments}
+    return {"type": "function_call", "call_id": call.id, "name": call.name, "arguments": call.as_function()}
+
+
+def _with_id(call: Json, original: Json) -> Json:
+    return call | {"id": original["id"]} if original.get("id") and original["type"] == call["type"] else call

@@ -1,0 +1,79 @@
+"""Server-sent events, a network read at a time.
+
+The SDK's reader hides [DONE], drops `error:` lines, fails on keep-alives and ignores a reply
+that is not a stream; providers send all four.
+"""
+
+import codecs
+import json
+
+from conversations.llm.errors import Cause, ProviderError
+from conversations.llm.request import Json
+
+DONE: Json = {}
+
+
+class EventReader:
+    def __init__(self) -> None:
+        self._decode = codecs.getincrementaldecoder("utf-8-sig")("replace").decode
+        self._partial_line = self._partial_data = self._name = ""
+        self._other_lines: list[str] = []
+        self._is_stream = False
+
+    def feed(self, chunk: bytes) -> list[Json]:
+        *lines, self._partial_line = (self._partial_line + self._decode(chunk)).split("\n")
+        events: list[Json] = []
+        for line in lines:
+            if line.startswith("data:"):
+                self._add_data(line[5:].strip(), events)
+            elif not line.strip():
+                if self._partial_data:
+                    events += self._unparsed()
+                self._name = ""
+            elif line.startswith("event:"):
+                self._name = line[6:].strip()
+            elif line.startswith("error:"):
+                self._name = "error"
+                self._add_data(line[6:].strip(), events)
+            elif not self._is_stream and not line.startswith((":", "id:", "retry:")):
+                self._other_lines.append(line)
+        return events
+
+    def close(self) -> list[Json]:
+        events = self.feed(b"\n")
+        if self._is_stream:
+            return events
+        text = "\n".join(self._other_lines)
+        try:
+            whole = json.loads(text)
+        except ValueError:
+            whole = text[:200] or "an empty body"
+        if isinstance(whole, dict) and (whole.get("choices") or whole.get("output")):
+            return [whole, DONE]
+        detail = ProviderError.from_body(whole).message
+        raise ProviderError(
+            Cause.NOT_FOUND, f"The reply is not a stream; the base URL may lack /v1. ({detail})"
+        )
+
+    def _add_data(self, data: str, events: list[Json]) -> None:
+        self._is_stream = True
+        if data == "[DONE]":
+            events.append(DONE)
+            return
+        self._partial_data += data
+        try:
+            event = json.loads(self._partial_data)
+        except ValueError:
+            return  # the rest may be on the next line
+        self._partial_data = ""
+        if self._name == "error" or isinstance(event, list):
+            events += [{"type": "error", "error": event}] if event else []
+        elif isinstance(event, dict) and event:
+            events.append(event)
+
+    def _unparsed(self) -> list[Json]:
+        """Words are a keep-alive. Broken JSON is a lost piece, so the reply cannot be trusted."""
+        data, self._partial_data = self._partial_data, ""
+        if self._name == "error":
+            return [{"type": "error", "error": data}]
+        return [{"type": "error", "error": f"Malformed event: {data[:200]}"}] if data.startswith("{") else []

@@ -1,0 +1,42 @@
+"""What to change when a provider refuses a request. The rules read the error, never the vendor."""
+
+import re
+
+from conversations.llm.errors import Cause, ProviderError
+from conversations.llm.request import GENERAL_CHOICES, Request, Workaround
+
+# These depend on one history or one choice. The others hold for every later request to the model.
+FOR_ONE_TURN = {Workaround.NO_PRIVATE_FIELDS, Workaround.UNNAMED_CHOICE, Workaround.NO_CHOICE}
+MISSING = r"(?=.*(missing|must be passed|required|must be provided))"
+
+
+def remedy(request: Request, api: str, error: ProviderError) -> Workaround | None:
+    if error.cause not in (Cause.REFUSED, Cause.NOT_FOUND):
+        return None
+    chat = api != "responses"
+    calls = [call for entry in request.history for call in entry.calls]
+    private = any(entry.private for entry in request.history) or any(call.private for call in calls)
+    # An unexplained refusal of a forced choice is worth trying unforced; a missing model is not.
+    choice = r"tool.?choice" if error.cause is Cause.NOT_FOUND else ""
+    rules = [
+        (Workaround.NO_STREAM_OPTIONS, chat, r"stream_options|include_usage"),
+        (Workaround.COMPLETION_TOKENS, "max_tokens" in request.options, r"max_completion_tokens"),
+        (Workaround.NO_REASONING_EFFORT, chat and request.tools, r"(?=.*tools).*reasoning_effort"),
+        (Workaround.NO_ENCRYPTED_REASONING, not chat, r"(?=.*encrypted.content).*support|\binclude\b"),
+        (Workaround.PAD_REASONING, chat, MISSING + r".*reasoning_content"),
+        (Workaround.PAD_SIGNATURE, chat and calls, MISSING + r".*thought.?signature"),
+        (Workaround.NO_PRIVATE_FIELDS, private, r"reasoning|signature|thinking|extra_content|encrypted"),
+        (Workaround.PAD_CONTENT, chat and calls, r"\bcontent\b"),
+        (Workaround.FUNCTIONS_ONLY, request.custom_names, r"custom|function|tool"),
+        (Workaround.SCHEMA_IN_PROMPT, request.answer_schema, r"response.?format|json.?schema|text\.format"),
+        (Workaround.UNNAMED_CHOICE, request.sent_choice not in GENERAL_CHOICES, choice),
+        (Workaround.NO_CHOICE, request.sent_choice != "auto", choice),
+    ]
+    for workaround, applies, pattern in rules:
+        if (
+            applies
+            and workaround not in request.workarounds
+            and re.search(pattern, error.message, re.I | re.S)
+        ):
+            return workaround
+    return None
