@@ -1,0 +1,27 @@
+import json
+import os
+import sys
+from importlib import import_module
+
+from django.core.exceptions import ImproperlyConfigured
+from django.core.management import execute_from_command_line
+from django.db import OperationalError
+
+
+def main() -> None:
+    os.environ["DJANGO_SETTINGS_MODULE"] = "chatsite.settings"
+    try:
+        # Django would put off a bad setting's error until it could come with a traceback.
+        import_module("chatsite.settings")
+        execute_from_command_line(sys.argv)
+    except ImproperlyConfigured as error:
+        _fail(str(error))
+    except OperationalError as error:
+        _fail(f"The database cannot be used: {str(error).splitlines()[0]}")
+
+
+def _fail(message: str) -> None:
+    if sys.argv[1:2] == ["ask"] and "--json" in sys.argv:
+        nothing = {"conversation": None, "answer": "", "tool_calls": [], "usage": None}
+        print(json.dumps(nothing | {"status": "failed", "error": message}))
+    sys.exit(f"Error: {message}")

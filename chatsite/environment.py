@@ -1,0 +1,108 @@
+"""Reads settings from the environment. A bad one raises ImproperlyConfigured with one clear line."""
+
+import io
+import os
+import re
+import secrets
+import tempfile
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import dj_database_url
+from django.core.exceptions import ImproperlyConfigured
+from dotenv import load_dotenv
+from dotenv.parser import parse_stream
+from filelock import FileLock
+
+
+def load_file(file: Path) -> None:
+    if not file.is_file():
+        return
+    try:
+        content = file.read_text(encoding="utf-8-sig")
+    except (OSError, UnicodeError) as error:
+        raise ImproperlyConfigured(f"{file} cannot be read as UTF-8 text: {error}") from None
+    for line in parse_stream(io.StringIO(content)):
+        if line.error or (line.key and (line.value is None or not re.fullmatch(r"[\w.-]+", line.key, re.A))):
+            blank_lines = re.split(r"\S", line.original.string)[0].count("\n")
+            raise ImproperlyConfigured(
+                f"{file}, line {line.original.line + blank_lines}: expected NAME=value, saved as UTF-8."
+            )
+    load_dotenv(stream=io.StringIO(content))
+
+
+def text(name: str, default: str = "") -> str:
+    value = os.environ.get(name, "").strip()
+    if value.startswith(("“", "‘", "”")):
+        raise ImproperlyConfigured(f"{name} is in curly quotes. Use straight ones, or none.")
+    return value or default
+
+
+def number(name: str, default: int) -> int:
+    value = text(name, str(default))
+    if not value.isdecimal() or int(value) < 1:
+        raise ImproperlyConfigured(f"{name} must be a whole number above 0, not {value!r}.")
+    return int(value)
+
+
+def path(name: str) -> Path | None:
+    return Path(text(name)).expanduser().resolve() if text(name) else None
+
+
+def url(name: str, schemes: tuple[str, ...] = ("https", "http")) -> str:
+    value = text(name)
+    try:
+        parts = urlsplit(value)
+        valid = parts.scheme in schemes and parts.hostname and parts.port != 0 and not re.search(r"\s", value)
+    except ValueError:
+        valid = False
+    if value and not valid:
+        raise ImproperlyConfigured(f"{name} must be an address that starts with {schemes[0]}://.")
+    return value.rstrip("/")
+
+
+def origin(name: str) -> str:
+    """As a browser writes it: lower case, without a default port."""
+    parts = urlsplit(url(name).lower())
+    if parts.path or parts.query or parts.username:
+        raise ImproperlyConfigured(f"{name} must be a scheme and a host, without a path.")
+    return parts.geturl().removesuffix(":443" if parts.scheme == "https" else ":80")
+
+
+def writable_folder(folder: Path) -> Path:
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise ImproperlyConfigured(
+            f"The data folder {folder} is not writable ({error.strerror}). Set TRACECHAT_DATA_DIR."
+        ) from None
+    return folder
+
+
+def generated_key(file: Path) -> str:
+    with FileLock(file.with_name("start.lock")):
+        if not file.exists() or not file.stat().st_size:
+            file.touch(mode=0o600)
+            file.write_text(secrets.token_urlsafe(48))
+        return file.read_text().strip()
+
+
+def require_extra(setting: str, module: str, extra: str) -> None:
+    if find_spec(module) is None:
+        raise ImproperlyConfigured(f"{setting} needs the {extra} extra: pip install '.[{extra}]'")
+
+
+def postgresql(name: str) -> dict[str, Any]:
+    if not text(name).startswith(("postgres://", "postgresql://")):
+        raise ImproperlyConfigured(f"{name} must be an address that starts with postgres://.")
+    require_extra(name, "psycopg", "cluster")
+    try:
+        config = dict(dj_database_url.parse(text(name), conn_max_age=None, conn_health_checks=True))
+    except ValueError:
+        raise ImproperlyConfigured(f"{name} is malformed. Percent-encode symbols in the password.") from None
+    options: Any = config.get("OPTIONS", {})
+    # Without these, a server that vanishes would hold threads for many minutes.
+    return config | {"OPTIONS": {"connect_timeout": 5, "tcp_user_timeout": 10_000} | options}

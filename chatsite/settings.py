@@ -1,0 +1,181 @@
+"""docs/configuration.md describes every variable that is read here."""
+
+import zlib
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import platformdirs
+from django.core.exceptions import ImproperlyConfigured
+
+from chatsite import environment as env
+
+PACKAGE_DIR = Path(__file__).resolve().parent
+IN_CHECKOUT = (PACKAGE_DIR.parent / "manage.py").exists()
+# The wheel carries templates, static files and translations inside this package.
+ASSETS_DIR = PACKAGE_DIR.parent if IN_CHECKOUT else PACKAGE_DIR
+
+env.load_file((ASSETS_DIR if IN_CHECKOUT else Path.cwd()) / ".env")
+
+DATA_DIR = env.writable_folder(
+    env.path("TRACECHAT_DATA_DIR")
+    or (ASSETS_DIR / "data" if IN_CHECKOUT else platformdirs.user_data_path("tracechat"))
+)
+PUBLIC_URL = env.origin("TRACECHAT_URL")
+REDIS_URL = env.url("REDIS_URL", ("redis", "rediss"))
+OPENAI_API_KEY = env.text("OPENAI_API_KEY")
+OPENAI_BASE_URL = env.url("OPENAI_BASE_URL")
+OPENAI_MODEL = env.text("OPENAI_MODEL", "gpt-4o-mini")
+USER_TOOLS = env.path("TRACECHAT_TOOLS")
+MCP_CONFIG = env.path("TRACECHAT_MCP_CONFIG")
+env.url("TRACECHAT_WEATHER_URL")  # checked here, read by the weather tools
+TELEMETRY = bool(env.text("OTEL_EXPORTER_OTLP_ENDPOINT") or env.text("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT"))
+TELEMETRY_CONTENT = env.text("OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT").lower() == "true"
+
+MAX_MESSAGE_CHARS = env.number("TRACECHAT_MAX_MESSAGE_CHARS", 100_000)
+MAX_ROUNDS = env.number("TRACECHAT_MAX_ROUNDS", 20)
+MAX_CALLS_PER_ROUND = env.number("TRACECHAT_MAX_CALLS_PER_ROUND", 64)
+TOOL_SECONDS = env.number("TRACECHAT_TOOL_SECONDS", 30)
+MAX_RESULT_BYTES = env.number("TRACECHAT_MAX_RESULT_BYTES", 10_000_000)
+MAX_RESULT_CHARS_TO_MODEL = env.number("TRACECHAT_MAX_RESULT_CHARS_TO_MODEL", 50_000)
+PROVIDER_SILENCE_SECONDS = env.number("TRACECHAT_PROVIDER_SILENCE_SECONDS", 120)
+MAX_TURNS_PER_USER = env.number("TRACECHAT_MAX_TURNS_PER_USER", 5)
+MAX_TURNS_PER_PROCESS = env.number("TRACECHAT_MAX_TURNS_PER_PROCESS", 300)
+MAX_IMPORT_BYTES = env.number("TRACECHAT_MAX_IMPORT_BYTES", 20_000_000)
+# A character of a form field is up to 12 bytes once encoded.
+DATA_UPLOAD_MAX_MEMORY_SIZE = max(2_500_000, MAX_MESSAGE_CHARS * 13)
+
+if REDIS_URL and not (env.text("TRACECHAT_SECRET_KEY") and env.text("DATABASE_URL")):
+    raise ImproperlyConfigured(
+        "REDIS_URL needs DATABASE_URL and TRACECHAT_SECRET_KEY, the same on every host."
+    )
+SECRET_KEY = env.text("TRACECHAT_SECRET_KEY") or env.generated_key(DATA_DIR / "secret_key")
+
+DEBUG = False
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
+if PUBLIC_URL:
+    ALLOWED_HOSTS.append(urlsplit(PUBLIC_URL).netloc.removesuffix(f":{urlsplit(PUBLIC_URL).port}"))
+    CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
+if PUBLIC_URL.startswith("https:"):
+    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = True
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_HOST = urlsplit(PUBLIC_URL).netloc
+    SECURE_REDIRECT_EXEMPT = ["^healthz$"]
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+# Cookies ignore ports, so the default names would collide with other Django sites on localhost.
+SESSION_COOKIE_NAME, CSRF_COOKIE_NAME = "tracechat_session", "tracechat_csrf"
+CSRF_FAILURE_VIEW = "conversations.web.views.errors.csrf_failure"
+
+INSTALLED_APPS = [
+    "conversations",
+    "django.contrib.admin",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.sessions",
+    "django.contrib.messages",
+    "django.contrib.staticfiles",
+    "django_htmx",
+    "axes",
+]
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "chatsite.middleware.TextCompression",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "chatsite.middleware.page_policy",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.locale.LocaleMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django_htmx.middleware.HtmxMiddleware",
+    "chatsite.middleware.SignInRequired",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "chatsite.middleware.viewer_time_zone",
+    "conversations.web.views.errors.Refusals",
+    "axes.middleware.AxesMiddleware",
+]
+ROOT_URLCONF = "chatsite.urls"
+ASGI_APPLICATION = "chatsite.asgi.application"
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [ASSETS_DIR / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ],
+            "builtins": [
+                "django.templatetags.i18n",
+                "django.templatetags.static",
+                "conversations.web.filters",
+            ],
+        },
+    }
+]
+
+DATABASES: dict[str, dict[str, Any]] = {
+    "default": env.postgresql("DATABASE_URL")
+    if env.text("DATABASE_URL")
+    else {
+        "ENGINE": "django.db.backends.sqlite3",
+        "NAME": DATA_DIR / "tracechat.sqlite3",
+        "CONN_MAX_AGE": None,
+        "OPTIONS": {
+            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; PRAGMA secure_delete=ON",
+            "transaction_mode": "IMMEDIATE",
+            "timeout": 5,
+        },
+    }
+}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+CHANNEL_LAYERS: dict[str, dict[str, Any]] = {"default": {"BACKEND": "conversations.web.layer.LocalLayer"}}
+if REDIS_URL:
+    env.require_extra("REDIS_URL", "channels_redis", "cluster")
+    CHANNEL_LAYERS["default"] = {
+        "BACKEND": "channels_redis.pubsub.RedisPubSubChannelLayer",
+        "CONFIG": {"hosts": [REDIS_URL], "prefix": "tracechat"},
+    }
+if TELEMETRY:
+    env.require_extra("OTEL_EXPORTER_OTLP_ENDPOINT", "opentelemetry.sdk", "otel")
+
+AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "django.contrib.auth.backends.ModelBackend"]
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
+    for name in ("MinimumLength", "CommonPassword")
+]
+LOGIN_REDIRECT_URL = LOGOUT_REDIRECT_URL = "/"
+AXES_FAILURE_LIMIT = 5
+AXES_COOLOFF_TIME = 5 / 60
+AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
+AXES_RESET_ON_SUCCESS = True
+AXES_LOCKOUT_TEMPLATE = "registration/locked.html"
+
+LANGUAGE_CODE = "en"
+LANGUAGES = [("en", "English"), ("zh-hans", "简体中文")]
+LANGUAGE_COOKIE_AGE = 365 * 24 * 3600
+LOCALE_PATHS = [ASSETS_DIR / "locale"]
+TIME_ZONE = "UTC"
+
+STATICFILES_DIRS = [ASSETS_DIR / "static"]
+# The address changes with the files, so browsers may keep them for good, and nothing needs collecting.
+_static_files = sorted(file for file in STATICFILES_DIRS[0].rglob("*") if file.is_file())
+STATIC_URL = f"/static/{zlib.crc32(b''.join(file.read_bytes() for file in _static_files)):x}/"
+WHITENOISE_USE_FINDERS = True
+WHITENOISE_MAX_AGE = 30 * 24 * 3600
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
+    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["console"], "level": "WARNING"},
+    "loggers": {
+        "django": {"level": "ERROR"},
+        "django.security.DisallowedHost": {"level": "CRITICAL"},
+    },
+}

@@ -1,0 +1,226 @@
+"""What a person can do to a conversation. Each action finds its rows through their owner.
+
+Actions only write. The caller then tells a worker, which would also find the change by itself.
+"""
+
+import uuid
+from dataclasses import dataclass, field
+
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.core.exceptions import ObjectDoesNotExist
+from django.db import connection
+from django.utils import timezone
+from django.utils.translation import get_language
+from django.utils.translation import gettext as _
+
+from conversations import toolbox
+from conversations.engine import endings
+from conversations.llm.request import GENERAL_CHOICES
+from conversations.models import Assistant, Conversation, Message, ToolCall, Turn
+from conversations.models.transactions import writing
+from conversations.models.turn import UNFINISHED, new_lease
+
+Status = Turn.Status
+
+
+class Refused(Exception):
+    """The action was not carried out. The message says why, in the user's language."""
+
+
+@dataclass(frozen=True)
+class Question:
+    text: str
+    assistant: Assistant
+    tools: list[str] | None = None
+    tool_choice: str = ""
+    key: str = field(default_factory=lambda: uuid.uuid4().hex)
+
+
+def own_turn(user: User, pk: int) -> Turn:
+    turns = Turn.objects.select_related("conversation")
+    return turns.get(pk=pk, conversation__owner=user, conversation__deleted_at=None)
+
+
+def send(user: User, pk: uuid.UUID, question: Question, origin: str = "chat") -> Turn:
+    """The first message creates the conversation. Sending a key again returns the same turn."""
+    turn = _new_turn(user, question)
+    with writing():
+        _lock(user)
+        conversation = Conversation.objects.select_related("head").filter(pk=pk).first()
+        if conversation is None:
+            title = Conversation.title_from(question.text)
+            conversation = Conversation.objects.create(pk=pk, owner=user, title=title, origin=origin)
+        elif conversation.owner_id != user.pk or conversation.deleted_at:
+            raise ObjectDoesNotExist
+        return _append(user, conversation, conversation.head, turn, question)
+
+
+def branch(user: User, pk: int, text: str | None, assistant: Assistant | None, key: str) -> Turn:
+    """Edit, or with no text regenerate: either adds a sibling of the turn."""
+    original = own_turn(user, pk)
+    if assistant is None:
+        available = Assistant.available()
+        assistant = next((a for a in available if a.pk == original.assistant_id), None)
+        if assistant is None and original.conversation.origin == "import":
+            assistant = next(iter(available), None)
+    if assistant is None:
+        raise Refused(_("That assistant is no longer available. Choose another."))
+    text = original.messages.get(position=0).content if text is None else text
+    question = Question(text, assistant, key=key)
+    if assistant.pk == original.assistant_id:
+        question = Question(text, assistant, original.tools, original.tool_choice, key)
+    turn = _new_turn(user, question)
+    with writing():
+        _lock(user)
+        conversation = Conversation.objects.select_related("head").get(pk=original.conversation_id)
+        return _append(user, conversation, original.parent, turn, question)
+
+
+def show_version(user: User, pk: int) -> Turn:
+    with writing():
+        _lock(user)
+        turn = own_turn(user, pk)
+        if turn.conversation.turns.filter(status__in=UNFINISHED).exists():
+            raise Refused(_("Wait for the answer, or stop it, first."))
+        turn.conversation.head_id = turn.conversation.tree().newest_leaf(pk)
+        turn.conversation.save(update_fields=["head"])
+    return turn
+
+
+def stop(user: User, pk: int) -> Turn:
+    """A live worker has the newest text, so it is asked to stop the turn. Otherwise it ends here."""
+    turn = own_turn(user, pk)
+    with writing():
+        if Turn.objects.filter(pk=pk, status__in=UNFINISHED).update(stop_requested=True):
+            turn.refresh_from_db(fields=["status", "epoch", "lease_until"])
+            if turn.status != Status.RUNNING or (turn.lease_until and turn.lease_until < timezone.now()):
+                endings.stop(turn)
+    return turn
+
+
+def retry(user: User, pk: int) -> Turn:
+    with writing():
+        _lock(user)
+        turn = own_turn(user, pk)
+        if turn.status == Status.FAILED:
+            if turn.conversation.head_id != pk:
+                raise Refused(_("The conversation has moved on. Use Regenerate."))
+            _check_room(user)
+            _requeue(turn, cause="", error="", crashes=0, rounds_before_retry=turn.rounds.count())
+    return turn
+
+
+def decide(user: User, pk: int, approved: bool, reason: str = "") -> Turn:
+    """The first decision counts. Any later one changes nothing."""
+    turn = own_turn(user, ToolCall.objects.values_list("turn_id", flat=True).get(pk=pk) or 0)
+    with writing():
+        # Locking the turn first keeps its runner from going to sleep on a call that is being decided.
+        Turn.objects.filter(pk=turn.pk).update(language=get_language())
+        undecided = ToolCall.objects.filter(pk=pk, status=ToolCall.Status.AWAITING_APPROVAL, approved=None)
+        decision = {
+            "decided_by": user,
+            "decided_at": timezone.now(),
+            "denial_reason": "" if approved else reason,
+        }
+        turn.refresh_from_db(fields=["status"])
+        if undecided.update(approved=approved, **decision) and turn.status == Status.WAITING:
+            _requeue(turn)
+    return turn
+
+
+def rate(user: User, pk: int, rating: int) -> Turn:
+    turn = own_turn(user, pk)
+    turn.rating = rating
+    turn.save(update_fields=["rating"])
+    return turn
+
+
+def rename(user: User, pk: uuid.UUID, title: str) -> Conversation:
+    conversation = Conversation.of(user).get(pk=pk)
+    conversation.title = Conversation.title_from(title)
+    conversation.save(update_fields=["title"])
+    return conversation
+
+
+def delete(user: User, pk: uuid.UUID) -> Conversation:
+    """It leaves the owner's view and its links die. Its calls stay in the log until `purge`."""
+    with writing():
+        conversation = Conversation.of(user).get(pk=pk)
+        if conversation.head_id:
+            stop(user, conversation.head_id)
+        conversation.shares.all().delete()
+        conversation.deleted_at = timezone.now()
+        conversation.save(update_fields=["deleted_at"])
+    return conversation
+
+
+def _new_turn(user: User, question: Question) -> Turn:
+    if not question.text.strip():
+        raise Refused(_("Write a message first."))
+    if len(question.text) > settings.MAX_MESSAGE_CHARS:
+        message = _(
+            "The message has %(length)d characters; the limit is %(limit)d (TRACECHAT_MAX_MESSAGE_CHARS)."
+        )
+        raise Refused(message % {"length": len(question.text), "limit": settings.MAX_MESSAGE_CHARS})
+    offered = toolbox.offered(question.assistant, user)
+    tools = [name for name in offered if question.tools is None or name in question.tools]
+    choice = question.tool_choice or question.assistant.tool_choice
+    if choice not in (*GENERAL_CHOICES, *tools) or (choice == "required" and not tools):
+        raise Refused(
+            _("The tool choice “%(choice)s” needs a tool that is not switched on.") % {"choice": choice}
+        )
+    return Turn(
+        assistant=question.assistant,
+        tools=tools,
+        tool_choice=choice,
+        submit_key=question.key,
+        language=get_language(),
+    )
+
+
+def _append(
+    user: User, conversation: Conversation, parent: Turn | None, turn: Turn, question: Question
+) -> Turn:
+    if head := conversation.head:
+        if resent := conversation.turns.filter(submit_key=question.key).first():
+            return resent
+        if head.status == Status.WAITING:
+            head = stop(user, head.pk)
+        if not head.is_finished:
+            raise Refused(_("Wait for the answer, or stop it, first."))
+    _check_room(user)
+    turn.conversation, turn.parent, turn.lease_until = conversation, parent, new_lease()
+    if parent:
+        turn.depth = parent.depth + 1
+        turn.skipped_turns = parent.skipped_turns if parent.assistant_id == turn.assistant_id else 0
+    turn.save()
+    Message.objects.create(turn=turn, position=0, role="user", content=question.text)
+    conversation.head, conversation.assistant, conversation.updated_at = turn, turn.assistant, timezone.now()
+    conversation.save(update_fields=["head", "assistant", "updated_at"])
+    return turn
+
+
+def _requeue(turn: Turn, **changes: object) -> None:
+    turn.status = Status.QUEUED
+    changes |= {"status": turn.status, "lease_until": new_lease(), "language": get_language()}
+    Turn.objects.filter(pk=turn.pk).update(**changes)
+
+
+def _check_room(user: User) -> None:
+    # Counted from the few leased turns: given the owner, SQLite would walk all of their conversations.
+    leased = Turn.objects.filter(lease_until__isnull=False)
+    if (
+        list(leased.values_list("conversation__owner", flat=True)).count(user.pk)
+        >= settings.MAX_TURNS_PER_USER
+    ):
+        message = _(
+            "You have %(limit)d answers in progress, which is the limit (TRACECHAT_MAX_TURNS_PER_USER)."
+        )
+        raise Refused(message % {"limit": settings.MAX_TURNS_PER_USER})
+
+
+def _lock(user: User) -> None:
+    """One user's actions take turns. On SQLite, all writes already do."""
+    if connection.features.has_select_for_update:
+        User.objects.select_for_update(no_key=True).get(pk=user.pk)

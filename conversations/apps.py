@@ -1,0 +1,28 @@
+from typing import Any
+
+from django.apps import AppConfig
+from django.db.models.signals import post_migrate
+
+
+class ConversationsConfig(AppConfig):
+    name = "conversations"
+    verbose_name = "Tracechat"
+
+    def ready(self) -> None:
+        post_migrate.connect(create_built_ins, sender=self)
+
+
+def create_built_ins(sender: AppConfig, **kwargs: Any) -> None:
+    from django.contrib.auth.management import create_permissions
+    from django.contrib.auth.models import Group, Permission
+    from django.db import connection
+
+    from conversations.models import Assistant, SiteSettings
+
+    if Assistant._meta.db_table not in connection.introspection.table_names():
+        return  # only another app was migrated
+    Assistant.create_built_ins()
+    SiteSettings.load()
+    create_permissions(sender, verbosity=0)
+    reviewers, _ = Group.objects.get_or_create(name="Reviewers")
+    reviewers.permissions.add(Permission.objects.get(content_type__app_label=sender.label, codename="review"))

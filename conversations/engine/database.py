@@ -1,0 +1,45 @@
+"""The ORM from the event loop, on threads that no tool or view can occupy."""
+
+import asyncio
+import logging
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import ParamSpec, TypeVar
+
+from django.db import InterfaceError, OperationalError, connection
+
+P = ParamSpec("P")
+T = TypeVar("T")
+UNAVAILABLE = (OperationalError, InterfaceError)
+
+logger = logging.getLogger(__name__)
+_threads = ThreadPoolExecutor(4, thread_name_prefix="database")
+
+
+async def once(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+    def call() -> T:
+        try:
+            return function(*args, **kwargs)
+        except UNAVAILABLE:
+            connection.close()
+            raise
+
+    running = asyncio.get_running_loop().run_in_executor(_threads, call)
+    try:
+        return await asyncio.shield(running)
+    except asyncio.CancelledError:
+        # Whatever follows the cancellation must see this write, not race it.
+        await asyncio.gather(running, return_exceptions=True)
+        raise
+
+
+async def patiently(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+    """Outwait a locked or absent database, so that a finished tool's result is not lost to it."""
+    delay = 0.05
+    while True:
+        try:
+            return await once(function, *args, **kwargs)
+        except UNAVAILABLE as error:
+            logger.warning("Waiting for the database: %s", str(error).partition("\n")[0])
+        await asyncio.sleep(delay)
+        delay = min(delay * 4, 2)

@@ -1,0 +1,128 @@
+"""Turns a finished reply into rows, refusing at once the calls that must not run."""
+
+import copy
+import re
+from contextlib import suppress
+
+from django.conf import settings
+from django.utils import timezone
+from pydantic_core import from_json
+
+from conversations import toolbox
+from conversations.engine import results
+from conversations.engine.run import Rows
+from conversations.llm.errors import Cause, ProviderError
+from conversations.llm.reply import Reply, ReplyCall
+from conversations.llm.request import Request
+from conversations.models import Message, Round, ToolCall, Trace
+from tools import arguments
+from tools.execution import Failure, Outcome
+
+# Past this, a reply is a runaway, and even refusing each call would swamp the log.
+RUNAWAY_FACTOR = 10
+
+
+def check(reply: Reply, request: Request) -> None:
+    if len(reply.calls) > settings.MAX_CALLS_PER_ROUND * RUNAWAY_FACTOR:
+        count, reply.calls = len(reply.calls), []
+        raise ProviderError(Cause.BROKEN, f"The model made {count} calls (TRACECHAT_MAX_CALLS_PER_ROUND).")
+    if request.answer_schema is not None and all(call.kind == "hosted" for call in reply.calls):
+        try:
+            answer = from_json(unfenced(reply.text.read(final=True)), allow_inf_nan=False)
+            arguments.schema_validator(request.answer_schema)(answer)
+        except ValueError as error:
+            raise ProviderError(Cause.SCHEMA, f"The answer does not fit the schema: {error}") from None
+
+
+def unfenced(text: str) -> str:
+    return re.sub(r"\A```(?:json)?\n|\n```\Z", "", text.strip())
+
+
+def save(trace: Trace, round_: Round, request: Request, reply: Reply) -> Rows:
+    draft = reply.draft(final=True)
+    message = Message.objects.create(
+        turn=trace.turn,
+        position=len(trace.messages),
+        role="assistant",
+        content=draft["text"],
+        reasoning=draft["reasoning"],
+        author=round_.options.value["author"],
+        private=reply.private or None,
+    )
+    round_ = _closed(round_, reply, message=message, draft={})
+    calls = [_call(trace, round_, position, asked) for position, asked in enumerate(reply.calls)]
+    verdicts = [_verdict(call, asked, request, reply) for call, asked in zip(calls, reply.calls, strict=True)]
+    ToolCall.objects.bulk_create(calls)
+    ended = [results.ending(call, verdict) for call, verdict in zip(calls, verdicts, strict=True) if verdict]
+    return [message, round_, *calls, *results.save(ended, len(trace.messages) + 1)]
+
+
+def save_failure(round_: Round, reply: Reply, error: ProviderError) -> Rows:
+    draft = reply.draft(final=True)
+    draft["calls"] = draft["calls"][: settings.MAX_CALLS_PER_ROUND]
+    return [_closed(round_, reply, draft=draft, cause=error.cause, error=error.message)]
+
+
+def _closed(round_: Round, reply: Reply, **changes: object) -> Round:
+    round_ = copy.copy(round_)
+    changes |= {
+        "input_tokens": reply.input_tokens,
+        "output_tokens": reply.output_tokens,
+        "finish_reason": reply.finish_reason,
+        "finished_at": timezone.now(),
+    }
+    for name, value in changes.items():
+        setattr(round_, name, value)
+    round_.save(update_fields=[*changes, "first_token_at"])
+    return round_
+
+
+def _call(trace: Trace, round_: Round, position: int, asked: ReplyCall) -> ToolCall:
+    conversation, tool = trace.turn.conversation, toolbox.everything().get(asked.name)
+    call = ToolCall(
+        turn=trace.turn,
+        round=round_,
+        user_id=conversation.owner_id,
+        assistant=trace.turn.assistant.name if trace.turn.assistant else "",
+        model=round_.model,
+        origin="provider" if asked.kind == "hosted" else "demo" if conversation.origin == "demo" else "model",
+        position=position,
+        provider_id=asked.id,
+        name=asked.name[:200],
+        arguments=asked.arguments.read(final=True),
+        freeform=tool.freeform if tool else asked.kind == "custom",
+        private=asked.private or None,
+        status=ToolCall.Status.RUNNING,
+    )
+    if call.freeform and asked.kind == "function":  # it was offered as a function with one string
+        with suppress(ValueError):
+            (call.arguments,) = map(str, arguments.decode_object(call.arguments).values())
+    return call
+
+
+def _verdict(call: ToolCall, asked: ReplyCall, request: Request, reply: Reply) -> Outcome | None:
+    """The call's outcome if it is not ours to run. Otherwise None, with the call ready to start or to wait."""
+    if asked.kind == "hosted":
+        return Outcome(asked.hosted_output, Failure.TOOL_ERROR if asked.hosted_failed else None)
+    offered, tool = [spec["name"] for spec in request.tools], toolbox.everything().get(call.name)
+    if request.choice == "none":
+        return Outcome("Tools are switched off for this message. Answer without them.", Failure.NOT_ALLOWED)
+    if tool is None or call.name not in offered:
+        known = ", ".join(offered) or "none"
+        return Outcome(
+            f"There is no tool {call.name!r} on offer. The tools are: {known}.", Failure.UNKNOWN_TOOL
+        )
+    if call.position >= settings.MAX_CALLS_PER_ROUND:
+        limit = f"{settings.MAX_CALLS_PER_ROUND} calls (TRACECHAT_MAX_CALLS_PER_ROUND)"
+        return Outcome(f"Not run: a round may make at most {limit}.", Failure.NOT_ALLOWED)
+    if reply.was_cut and asked is reply.calls[-1] and (call.freeform or not call.arguments.strip()):
+        return Outcome("Not run: the token limit cut the call off.", Failure.BAD_ARGUMENTS)
+    if not tool.needs_approval:
+        call.started_at = timezone.now()
+        return None
+    try:
+        tool.bind(call.arguments)  # nobody is asked to approve a call that cannot run
+    except Exception as error:
+        return Outcome.of_error(error)
+    call.status = ToolCall.Status.AWAITING_APPROVAL
+    return None

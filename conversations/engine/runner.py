@@ -1,0 +1,61 @@
+"""The loop. Starting, resuming after an approval and recovering from a crash all go through it."""
+
+import asyncio
+import logging
+
+from django.conf import settings
+
+from conversations import toolbox
+from conversations.engine import calls, endings, rounds
+from conversations.engine.database import patiently
+from conversations.engine.leases import Superseded
+from conversations.engine.run import Run
+from conversations.llm.errors import ProviderError
+
+MAX_CRASHES = 3
+logger = logging.getLogger(__name__)
+
+
+async def run_turn(run: Run) -> None:
+    turn = run.trace.turn
+    try:
+        await _advance(run)
+    except Superseded:
+        raise
+    except ProviderError as error:
+        await _fail(run, error.cause, error.message)
+    except Exception as error:
+        logger.exception("Turn %s failed", turn.pk)
+        await _fail(run, "internal", f"{type(error).__name__}; the server's log has the details.")
+    except asyncio.CancelledError:
+        if turn.status != "running" or not (turn.stop_requested or run.leaving):
+            raise
+        run.trace = await patiently(
+            endings.stop if turn.stop_requested else endings.hand_over, turn, run.draft
+        )
+
+
+async def _advance(run: Run) -> None:
+    trace, turn = run.trace, run.trace.turn
+    if turn.crashes > MAX_CRASHES:
+        return await _fail(run, "crashes", f"The server went down {turn.crashes} times during this turn.")
+    await toolbox.hub().wait_for(turn.tools)
+    await calls.recover(run)
+    while True:
+        if run.leaving or turn.stop_requested:
+            raise asyncio.CancelledError
+        if trace.open_calls:
+            await calls.work(run)
+            if trace.open_calls and not run.leaving and await patiently(endings.wait, turn):
+                return None
+        elif trace.rounds and trace.is_final(trace.rounds[-1]):
+            return await patiently(endings.finish, turn)
+        elif sum(r.succeeded for r in trace.rounds[turn.rounds_before_retry :]) >= settings.MAX_ROUNDS:
+            limit = f"{settings.MAX_ROUNDS} rounds (TRACECHAT_MAX_ROUNDS)"
+            return await _fail(run, "rounds", f"The model was still calling tools after {limit}.")
+        else:
+            await rounds.ask_model(run)
+
+
+async def _fail(run: Run, cause: str, error: str) -> None:
+    run.trace = await patiently(endings.fail, run.trace.turn, cause, error, run.draft)

@@ -1,0 +1,116 @@
+"""A process's share of the turns: it claims them, keeps their leases, and takes over abandoned ones."""
+
+import asyncio
+import contextvars
+import logging
+import time
+from contextlib import suppress
+
+from django.conf import settings
+
+from conversations.engine import database, leases
+from conversations.engine.events import Event, Listener
+from conversations.engine.run import Run
+from conversations.engine.runner import run_turn
+from conversations.llm.request import Json
+from conversations.models.turn import LEASE
+
+HEARTBEAT_SECONDS = 1
+# How long running tools get to finish when the process is asked to exit.
+GRACE_SECONDS = 8
+logger = logging.getLogger(__name__)
+
+
+class Worker:
+    def __init__(self, listener: Listener, takes_over: bool) -> None:
+        self.listener, self.takes_over = listener, takes_over
+        self.tasks: dict[int, asyncio.Task[None]] = {}
+        self.runs: dict[int, Run] = {}
+        self._again: set[int] = set()
+        self._saved_drafts: dict[int, Json] = {}
+        self._heartbeat = asyncio.create_task(self._beat(), context=contextvars.Context())
+        self._leaving = False
+
+    def start(self, pk: int) -> None:
+        """When the process is full the turn stays queued, and a later sweep finds it."""
+        if pk in self.tasks:
+            self._again.add(pk)  # it was queued again while its last run was winding up
+        elif len(self.tasks) < settings.MAX_TURNS_PER_PROCESS and not self._leaving:
+            self.tasks[pk] = asyncio.create_task(self._work(pk), context=contextvars.Context())
+
+    def stop(self, pk: int) -> None:
+        if (run := self.runs.get(pk)) and not run.trace.turn.stop_requested:
+            run.trace.turn.stop_requested = True
+            self.tasks[pk].cancel()
+
+    def nudge(self, pk: int) -> None:
+        if run := self.runs.get(pk):
+            run.nudged.set()
+
+    def show(self, pk: int) -> None:
+        if run := self.runs.get(pk):
+            run.emit(Event.WATCHED)
+
+    async def shut_down(self) -> None:
+        """Hand every turn over, after giving running tools a moment to finish."""
+        self._leaving = True
+        for pk, run in self.runs.items():
+            run.leaving = True
+            if not run.trace.open_calls:
+                self.tasks[pk].cancel()
+        for seconds in (GRACE_SECONDS, 1):
+            if self.tasks:
+                await asyncio.wait(self.tasks.values(), timeout=seconds)
+            for task in self.tasks.values():
+                task.cancel()
+        self._heartbeat.cancel()
+
+    async def _work(self, pk: int) -> None:
+        try:
+            if trace := await database.patiently(leases.claim, pk):
+                run = self.runs[pk] = Run(trace, self.listener, leaving=self._leaving)
+                run.emit(Event.CLAIMED)
+                with suppress(leases.Superseded):
+                    await run_turn(run)
+        except Exception:
+            logger.exception("Turn %s was dropped; its lease will expire", pk)
+        finally:
+            del self.tasks[pk]
+            if pk in self.runs:
+                self.runs.pop(pk).emit(Event.RELEASED)
+            if pk in self._again:
+                self._again.remove(pk)
+                self.start(pk)
+
+    async def _beat(self) -> None:
+        sweep_from = 0.0
+        while True:
+            try:
+                await self._renew()
+                room = settings.MAX_TURNS_PER_PROCESS - len(self.tasks)
+                if self.takes_over and room > 0 and time.monotonic() >= sweep_from:
+                    for pk in await database.once(leases.expired, room):
+                        if pk not in self.tasks:
+                            self.start(pk)
+            except database.UNAVAILABLE as error:
+                logger.warning("The database is unavailable: %s", str(error).partition("\n")[0])
+                # Living workers could not renew either, and get their chance first.
+                sweep_from = time.monotonic() + LEASE.total_seconds() / 2
+            except Exception:
+                logger.exception("The heartbeat failed")
+            await asyncio.sleep(HEARTBEAT_SECONDS)
+
+    async def _renew(self) -> None:
+        runs = dict(self.runs)
+        drafts = {r.pk: r.draft for run in runs.values() if (r := run.trace.open_round)}
+        changed = {pk: draft for pk, draft in drafts.items() if draft is not self._saved_drafts.get(pk)}
+        epochs = {pk: run.trace.turn.epoch for pk, run in runs.items()}
+        held, stopped = await database.once(leases.renew, epochs, changed) if runs else (set(), set())
+        self._saved_drafts = drafts
+        for pk, run in runs.items():
+            if self.runs.get(pk) is not run:
+                continue
+            if pk in stopped:
+                self.stop(pk)
+            elif pk not in held and run.trace.turn.status == "running":
+                self.tasks[pk].cancel()

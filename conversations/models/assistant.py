@@ -1,0 +1,68 @@
+from django.conf import settings
+from django.db import models
+from django.utils.translation import gettext
+from django.utils.translation import gettext_lazy as _
+
+from conversations.models.provider import Provider
+
+DEFAULT_PROMPT = (
+    "You are a helpful assistant. When a tool can answer better than your memory, call it, and make "
+    "independent calls together. If a tool fails, say so and do not invent its result. "
+    "Answer in the user's language."
+)
+DEFAULT_STARTERS = [
+    _("What's the weather and time in Beijing and Shanghai?"),
+    _("What will the weather be like in Shenzhen for the next 5 days?"),
+    _("What is (1250 * 1.07 ** 10) / 12?"),
+    _("Save a note: take an umbrella on Friday"),
+]
+
+
+class Assistant(models.Model):
+    name = models.CharField(_("name"), max_length=100, unique=True)
+    provider = models.ForeignKey(
+        Provider, models.CASCADE, related_name="assistants", verbose_name=_("provider")
+    )
+    model = models.CharField(_("model"), max_length=200, blank=True)
+    system_prompt = models.TextField(_("system prompt"), blank=True, default=DEFAULT_PROMPT)
+    prompt_is_private = models.BooleanField(_("keep the prompt private"), default=False)
+    all_tools = models.BooleanField(_("offer all built-in and own tools"), default=True)
+    tools = models.JSONField(_("tools"), default=list, blank=True)
+    tool_choice = models.CharField(_("tool choice"), max_length=64, default="auto")
+    hosted_tools = models.JSONField(_("provider's own tools"), default=list, blank=True)
+    options = models.JSONField(_("extra request options"), default=dict, blank=True)
+    # Text, because jsonb reorders keys and a model writes properties in the schema's order.
+    answer_schema = models.TextField(_("JSON Schema of the answer"), blank=True)
+    starters = models.TextField(_("starter prompts"), blank=True)
+    is_default = models.BooleanField(_("use for new chats"), default=False)
+    is_active = models.BooleanField(_("available to users"), default=True)
+
+    def __str__(self) -> str:
+        if self.provider.is_demo:
+            return gettext("Offline demo")
+        return self.model_id if self.name == "Default" and not self.model else self.name
+
+    @classmethod
+    def available(cls) -> list["Assistant"]:
+        """The default comes first: the chosen one, else the environment's, else any real model."""
+        active = cls.objects.filter(is_active=True).select_related("provider")
+        return sorted(
+            (assistant for assistant in active if assistant.provider.is_available),
+            key=lambda a: (not a.is_default, a.provider.is_demo, a.provider.kind == "stored", a.pk),
+        )
+
+    @classmethod
+    def create_built_ins(cls) -> None:
+        for kind, name, model in [("demo", "Offline demo", "offline-demo"), ("environment", "Default", "")]:
+            provider, created = Provider.objects.get_or_create(kind=kind, defaults={"name": name})
+            if created:
+                cls.objects.create(name=name, provider=provider, model=model)
+
+    @property
+    def model_id(self) -> str:
+        return self.model or settings.OPENAI_MODEL
+
+    @property
+    def starter_list(self) -> list[str]:
+        own = [line.strip() for line in self.starters.splitlines() if line.strip()]
+        return own or [str(starter) for starter in DEFAULT_STARTERS if self.all_tools]

@@ -1,0 +1,121 @@
+from functools import cached_property
+
+from django.conf import settings
+from django.db import models
+from django.db.models.functions import Left
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from conversations.models.fields import CleanJson, CleanText
+
+PREVIEW_CHARS = 6000
+OPEN = ("awaiting_approval", "running")
+
+
+class ToolCall(models.Model):
+    """One invocation. These rows are the log."""
+
+    class Status(models.TextChoices):
+        AWAITING_APPROVAL = "awaiting_approval", _("Awaiting approval")
+        RUNNING = "running", _("Running")
+        SUCCEEDED = "succeeded", _("Succeeded")
+        FAILED = "failed", _("Failed")
+        INTERRUPTED = "interrupted", _("Interrupted")
+        DENIED = "denied", _("Denied")
+        CANCELLED = "cancelled", _("Cancelled")
+
+    class Failure(models.TextChoices):
+        UNKNOWN_TOOL = "unknown_tool", _("Unknown tool")
+        BAD_ARGUMENTS = "bad_arguments", _("Bad arguments")
+        NOT_ALLOWED = "not_allowed", _("Not allowed")
+        TIMEOUT = "timeout", _("Timeout")
+        TOOL_ERROR = "tool_error", _("Tool error")
+        EXCEPTION = "exception", _("Exception")
+
+    class Origin(models.TextChoices):
+        MODEL = "model", _("Asked for by the model")
+        PROVIDER = "provider", _("Run by the provider")
+        MANUAL = "manual", _("Manual run")
+        IMPORT = "import", _("Imported")
+        DEMO = "demo", _("Demo data")
+
+    class Verdict(models.TextChoices):
+        GOOD = "good", _("Good")
+        BAD = "bad", _("Bad")
+
+    # A manual run has no turn. User, assistant and model are copies, so that the log reads one table.
+    turn = models.ForeignKey("Turn", models.CASCADE, null=True, related_name="calls")
+    round = models.ForeignKey("Round", models.DO_NOTHING, null=True, related_name="calls")
+    result = models.OneToOneField("Message", models.DO_NOTHING, null=True, related_name="call")
+    user = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.PROTECT, related_name="+", db_index=False, verbose_name=_("user")
+    )
+    assistant = CleanText(_("assistant"), blank=True)
+    model = CleanText(_("model"), blank=True)
+    origin = models.CharField(_("origin"), max_length=8, choices=Origin, default=Origin.MODEL)
+    position = models.PositiveIntegerField(default=0)
+    provider_id = CleanText(blank=True)
+    name = CleanText(_("tool"))
+    freeform = models.BooleanField(default=False)
+
+    status = models.CharField(_("status"), max_length=17, choices=Status)
+    failure = models.CharField(max_length=13, choices=Failure, blank=True)
+    created_at = models.DateTimeField(_("time"), default=timezone.now)
+    started_at = models.DateTimeField(null=True)
+    duration_ms = models.FloatField(_("duration (ms)"), null=True)
+
+    approved = models.BooleanField(null=True)
+    decided_by = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+", db_index=False
+    )
+    decided_at = models.DateTimeField(null=True)
+    denial_reason = CleanText(blank=True)
+
+    verdict = models.CharField(_("verdict"), max_length=4, choices=Verdict, blank=True)
+    verdict_by = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+", db_index=False
+    )
+    verdict_note = CleanText(blank=True)
+
+    summary = CleanText(blank=True)
+    output_chars = models.PositiveIntegerField(default=0)
+    # Large values come last: SQLite reads a row from its start.
+    private = CleanJson(null=True)
+    # For people only: {"chart", "files", "credit"}.
+    extras = CleanJson(null=True)
+    arguments = CleanText(_("arguments"), blank=True)
+    traceback = CleanText(blank=True)
+    output = CleanText(_("output"), blank=True)
+
+    # What a running tool last reported. It is shown and not kept.
+    progress = ""
+
+    class Meta:
+        verbose_name, verbose_name_plural = _("tool call"), _("tool calls")
+        permissions = [("review", "Can review all users' tool calls")]
+        indexes = [
+            # The log and the dashboard by time; it covers their usual filters and sums.
+            models.Index(fields=["created_at", "id", "name", "status", "duration_ms", "user"], name="log"),
+            # The log's list of tools, and a tool's percentiles.
+            models.Index(fields=["name", "created_at", "duration_ms"], name="log_by_tool"),
+        ]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @classmethod
+    def previews(cls) -> models.QuerySet["ToolCall"]:
+        """Without the outputs, which may be megabytes each."""
+        return cls.objects.defer("output").annotate(preview=Left("output", PREVIEW_CHARS))
+
+    @cached_property
+    def preview(self) -> str:
+        return self.output[:PREVIEW_CHARS]
+
+    @property
+    def is_open(self) -> bool:
+        return self.status in OPEN
+
+    @property
+    def is_undecided(self) -> bool:
+        return self.status == self.Status.AWAITING_APPROVAL and self.approved is None

@@ -1,0 +1,80 @@
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from conversations.models.message import Message
+from conversations.models.round import Round
+from conversations.models.tool_call import ToolCall
+from conversations.models.turn import Turn
+
+
+@dataclass(eq=False)
+class Trace:
+    """A turn with its rows. The runner works from it, and every page draws it."""
+
+    turn: Turn
+    messages: list[Message] = field(default_factory=list)
+    rounds: list[Round] = field(default_factory=list)
+    calls: list[ToolCall] = field(default_factory=list)
+
+    @classmethod
+    def load(cls, turns: Sequence[Turn], tool_messages: bool = False) -> list["Trace"]:
+        traces = {turn.pk: cls(turn) for turn in turns}
+        # Rows are only added, so in this order each finds those that it points to, even mid-turn.
+        for call in ToolCall.previews().filter(turn__in=traces).order_by("pk"):
+            traces[call.turn_id or 0].calls.append(call)
+        for round_ in Round.objects.filter(turn__in=traces).order_by("pk"):
+            traces[round_.turn_id].rounds.append(round_)
+        messages = Message.objects.filter(turn__in=traces).order_by("turn", "position")
+        for message in messages if tool_messages else messages.exclude(role="tool"):
+            traces[message.turn_id].messages.append(message)
+        return list(traces.values())
+
+    @classmethod
+    def of(cls, turn: Turn) -> "Trace":
+        return cls.load([turn], tool_messages=True)[0]
+
+    def absorb(self, rows: Sequence[Message | Round | ToolCall]) -> None:
+        """Take in rows that have been committed, in place of their earlier versions."""
+        for row in rows:
+            known: list = {Message: self.messages, Round: self.rounds, ToolCall: self.calls}[type(row)]  # type: ignore[type-arg,assignment]
+            if row in known:
+                known[known.index(row)] = row
+            else:
+                known.append(row)
+
+    @property
+    def question(self) -> str:
+        return self.messages[0].content
+
+    @property
+    def answer(self) -> str:
+        """The last text that the model wrote, even if partial."""
+        return next(filter(None, (self.said(round_)[0] for round_ in reversed(self.rounds))), "")
+
+    @property
+    def open_round(self) -> Round | None:
+        return self.rounds[-1] if self.rounds and self.rounds[-1].is_open else None
+
+    @property
+    def open_calls(self) -> list[ToolCall]:
+        return [call for call in self.calls if call.is_open]
+
+    @property
+    def usage(self) -> tuple[int, int] | None:
+        counted = [r for r in self.rounds if r.input_tokens is not None or r.output_tokens is not None]
+        if not counted:
+            return None
+        return sum(r.input_tokens or 0 for r in counted), sum(r.output_tokens or 0 for r in counted)
+
+    def said(self, round_: Round) -> tuple[str, str]:
+        """A round's text and reasoning."""
+        for message in self.messages if round_.message_id else ():
+            if message.pk == round_.message_id:
+                return message.content, message.reasoning
+        return round_.draft.get("text", ""), round_.draft.get("reasoning", "")
+
+    def calls_of(self, round_: Round) -> list[ToolCall]:
+        return [call for call in self.calls if call.round_id == round_.pk]
+
+    def is_final(self, round_: Round) -> bool:
+        return round_.succeeded and all(call.origin == "provider" for call in self.calls_of(round_))

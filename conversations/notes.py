@@ -1,0 +1,28 @@
+"""The built-in tools that need the ORM."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from conversations.models import Note
+from tools import Context, Result, tool
+
+
+@tool(needs_approval=True)
+def save_note(
+    title: Annotated[str, Field(min_length=1, max_length=200)],
+    text: Annotated[str, Field(max_length=20_000)],
+    context: Context,
+) -> Result:
+    """Save a note for the user."""
+    Note.objects.create(owner=context.user, title=title, text=text)
+    return Result({"saved": True, "title": title}, summary=title)
+
+
+@tool(idempotent=True)
+def list_notes(context: Context) -> list[dict[str, str]]:
+    """List the user's saved notes, newest first."""
+    notes = Note.objects.filter(owner=context.user).order_by("-pk")
+    return [
+        {"title": note.title, "text": note.text, "saved": f"{note.created_at:%Y-%m-%d}"} for note in notes
+    ]

@@ -1,0 +1,159 @@
+"""Saved rows to the request of a round. What is stored is what happened; what is sent is always valid."""
+
+import base64
+import hashlib
+import json
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Any
+from urllib.parse import urlsplit
+
+from conversations.llm.request import Endpoint, Entry, Json, PastCall, Request
+from conversations.models import Assistant, Attachment, Message, Round, ToolCall, Trace, Turn
+from conversations.models.attachment import IMAGE_TYPES
+from tools import arguments
+
+NO_ANSWER = "(This turn ended without an answer.)"
+NO_RESULT = "Error: The call has no result."
+# A model instance, or a named tuple of these fields: a long history loads four times faster as tuples.
+Row = Any
+MESSAGE_FIELDS = ("id", "turn_id", "role", "content", "author", "private")
+CALL_FIELDS = (
+    "id",
+    "round_id",
+    "result_id",
+    "origin",
+    "provider_id",
+    "name",
+    "arguments",
+    "freeform",
+    "private",
+)
+
+
+def options_for(assistant: Assistant, endpoint: Endpoint) -> Json:
+    """All that a request needs besides prompt, tools and history. It never holds the key."""
+    parts = urlsplit(endpoint.base_url)
+    address = parts._replace(netloc=parts.netloc.rpartition("@")[2], query="").geturl()
+    identity = f"{address} {endpoint.api} {assistant.model_id}"
+    return {
+        "api": endpoint.api,
+        "base_url": address,
+        "author": hashlib.sha256(identity.encode()).hexdigest()[:16],
+        "private_prompt": assistant.prompt_is_private,
+        "request": assistant.options,
+        "hosted_tools": assistant.hosted_tools if endpoint.api == "responses" else [],
+        "answer_schema": json.loads(assistant.answer_schema or "null"),
+    }
+
+
+def request_of(round_: Round, trace: Trace, earlier: list[list[Entry]] | None = None) -> Request:
+    """Both sends a round and rebuilds it later. `earlier` spares reading the past again."""
+    options = round_.options.value
+    if earlier is None:
+        earlier = earlier_turns(trace.turn, options)
+    own = _Entries(trace.messages[: round_.message_count], trace.calls, _replies(trace), options)
+    past = [entry for turn in earlier[round_.skipped_turns :] for entry in turn]
+    return Request(
+        model=round_.model,
+        history=past + own.of_turn(trace.turn.pk),
+        prompt=round_.prompt.value,
+        tools=round_.tools.value,
+        choice=round_.choice,
+        options=options["request"],
+        hosted_tools=options["hosted_tools"],
+        answer_schema=options["answer_schema"],
+        workarounds=frozenset(round_.workarounds),
+    )
+
+
+def earlier_turns(turn: Turn, options: Json) -> list[list[Entry]]:
+    if turn.parent_id is None:
+        return []
+    return closed_turns(turn.conversation.tree().path_to(turn.parent_id), options)
+
+
+def closed_turns(path: list[int], options: Json) -> list[list[Entry]]:
+    """Each turn's entries. Each ends with an assistant's words, since many providers insist on that."""
+    messages = Message.objects.filter(turn__in=path).order_by("turn", "position")
+    calls = ToolCall.objects.filter(turn__in=path).order_by("pk")
+    entries = _Entries(
+        list(messages.values_list(*MESSAGE_FIELDS, named=True)),
+        list(calls.values_list(*CALL_FIELDS, named=True)),
+        dict(Round.objects.filter(turn__in=path).values_list("pk", "message_id")),
+        options,
+    )
+    turns = [entries.of_turn(pk) for pk in path]
+    for turn in turns:
+        if turn[-1].role == "user" or turn[-1].calls:
+            turn.append(Entry("assistant", NO_ANSWER))
+    return turns
+
+
+def _replies(trace: Trace) -> dict[int, int | None]:
+    return {round_.pk: round_.message_id for round_ in trace.rounds}
+
+
+class _Entries:
+    def __init__(
+        self, messages: Sequence[Row], calls: Iterable[Row], replies: dict[int, int | None], options: Json
+    ) -> None:
+        self.author = options["author"]
+        self.results = {message.id: message.content for message in messages if message.role == "tool"}
+        self.messages: defaultdict[int, list[Row]] = defaultdict(list)
+        self.calls: defaultdict[int | None, list[Row]] = defaultdict(list)
+        for message in messages:
+            if message.role != "tool":
+                self.messages[message.turn_id].append(message)
+        for call in calls:
+            if call.origin != "provider":
+                self.calls[replies.get(call.round_id)].append(call)
+        self.images = _images(self.messages) if options["api"] == "responses" else {}
+
+    def of_turn(self, turn: int) -> list[Entry]:
+        entries = map(self._entry, self.messages[turn])
+        return [entry for entry in entries if entry.role == "user" or entry.content or entry.calls]
+
+    def _entry(self, message: Row) -> Entry:
+        own = bool(message.author) and message.author == self.author
+        content = message.content if message.content.strip() else ""
+        entry = Entry(message.role, content, [], (own and message.private) or {})
+        for call in self.calls.get(message.id, ()):
+            keeps_id = own and call.provider_id and all(call.provider_id != other.id for other in entry.calls)
+            past = PastCall(
+                id=call.provider_id if keeps_id else _minted_id(call.id),
+                name=re.sub(r"[^a-zA-Z0-9_-]", "_", call.name)[:64] or "unnamed",
+                arguments=call.arguments if call.freeform else _json_object(call.arguments),
+                result=self.results.get(call.result_id) or NO_RESULT,
+                custom=call.freeform,
+                private=(own and call.private) or {},
+                images=self.images.get(call.id, []),
+            )
+            entry.calls.append(past)
+        return entry
+
+
+def _minted_id(pk: int) -> str:
+    """Nine letters or digits is the one form that every provider accepts."""
+    return f"c{pk % 16**8:08x}"
+
+
+def _json_object(raw: str) -> str:
+    try:
+        value = arguments.decode_object(raw)
+    except arguments.BadArguments:
+        return "{}"
+    return raw if raw.lstrip().startswith("{") else json.dumps(value, ensure_ascii=False)
+
+
+def _images(turns: Iterable[int]) -> dict[int, list[str]]:
+    images = defaultdict(list)
+    found = Attachment.objects.filter(call__turn__in=list(turns), media_type__in=IMAGE_TYPES).order_by(
+        "name", "pk"
+    )
+    for image in found:
+        images[image.call_id].append(
+            f"data:{image.media_type};base64,{base64.b64encode(image.data).decode()}"
+        )
+    return images
