@@ -1,0 +1,134 @@
+import json
+import sys
+import uuid
+from argparse import ArgumentParser
+from contextlib import redirect_stdout
+from typing import Any, TextIO
+
+from django.contrib.auth.hashers import make_password
+from django.contrib.auth.models import User
+from django.core.management import BaseCommand, CommandError
+
+from conversations import actions, toolbox
+from conversations.llm.request import Json
+from conversations.management import startup
+from conversations.management.foreground import foreground
+from conversations.management.terminal import Printer, printable
+from conversations.models import Assistant, Conversation, Trace, Turn
+from conversations.web.wording import CAUSES
+
+NO_TURN = {
+    "conversation": None,
+    "status": "failed",
+    "error": None,
+    "answer": "",
+    "tool_calls": [],
+    "usage": None,
+}
+
+
+class Command(BaseCommand):
+    help = "Run one turn, and print its tool calls and its answer."
+    requires_system_checks: list[str] = []
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("text")
+        parser.add_argument("--conversation", metavar="ID", help="continue this conversation")
+        parser.add_argument(
+            "--user", metavar="NAME", help="ask as this user, so that it shows in their sidebar"
+        )
+        parser.add_argument("--assistant", metavar="NAME")
+        parser.add_argument("--tool-choice", default="", metavar="auto|none|required|TOOL")
+        parser.add_argument("--json", action="store_true", help="print one JSON object")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        out = sys.stdout
+        try:
+            with redirect_stdout(sys.stderr):  # a tool may print
+                report = _report(self._ask(None if options["json"] else out, options))
+        except (actions.Refused, CommandError) as error:
+            report = NO_TURN | {"error": str(error)}
+        if options["json"]:
+            print(json.dumps(report, ensure_ascii=False), file=out)
+        else:
+            for line in (
+                report["error"],
+                report["conversation"] and f"conversation {report['conversation']}",
+            ):
+                if line:
+                    print(printable(line), file=sys.stderr)
+        if report["status"] != "done":
+            sys.exit(1)
+
+    def _ask(self, out: TextIO | None, options: Json) -> Trace:
+        startup.migrate()
+        toolbox.everything()
+        user = _user(options["user"])
+        conversation = _conversation(user, options["conversation"])
+        assistant = _assistant(options["assistant"], conversation)
+        with foreground(Printer(out) if out else lambda event, trace: None) as engine:
+            engine.wait_for_mcp_servers()
+            question = actions.Question(options["text"], assistant, tool_choice=options["tool_choice"])
+            trace = engine.run(actions.send(user, conversation.pk, question))
+            while trace.turn.status == "waiting" and sys.stdin.isatty():
+                trace = engine.run(_prompt_for_approval(user, trace))
+        return trace
+
+
+def _user(name: str | None) -> User:
+    if name is None:
+        unusable = {"is_active": False, "password": make_password(None)}
+        return User.objects.get_or_create(username=toolbox.ASK_ACCOUNT, defaults=unusable)[0]
+    if user := User.objects.filter(username=name, is_active=True).first():
+        return user
+    raise CommandError(f"There is no active user {name!r}.")
+
+
+def _conversation(user: User, pk: str | None) -> Conversation:
+    try:
+        return Conversation.of(user).get(pk=uuid.UUID(pk)) if pk else Conversation()
+    except (ValueError, Conversation.DoesNotExist):
+        raise CommandError(f"{user} has no conversation {pk!r}. For another user's, add --user.") from None
+
+
+def _assistant(name: str | None, conversation: Conversation) -> Assistant:
+    available = Assistant.available()
+    if name:
+        matches = [a for a in available if name.casefold() in (a.name.casefold(), str(a).casefold())]
+    elif conversation.assistant_id:
+        matches = [a for a in available if a.pk == conversation.assistant_id]
+    else:
+        matches = available
+    if not matches:
+        raise CommandError(f"That assistant is not available. Choose from: {', '.join(map(str, available))}.")
+    return matches[0]
+
+
+def _prompt_for_approval(user: User, trace: Trace) -> Turn:
+    for call in trace.open_calls:
+        try:
+            print(
+                printable(f"{call.name} {call.arguments}\nApprove? [y/N, or a reason to deny] "),
+                end="",
+                flush=True,
+            )
+            reply = input().strip()
+        except (EOFError, KeyboardInterrupt):
+            return actions.stop(user, trace.turn.pk)
+        reason = "" if reply.lower() in ("n", "no") else reply
+        actions.decide(user, call.pk, reply.lower() in ("y", "yes"), reason)
+    return trace.turn
+
+
+def _report(trace: Trace) -> Json:
+    turn, usage = trace.turn, trace.usage
+    calls = turn.calls.order_by("pk").values("name", "arguments", "status", "output")
+    waiting = "A call is waiting for approval." if turn.status == "waiting" else None
+    return {
+        "conversation": str(turn.conversation_id),
+        "status": turn.status,
+        "error": f"{CAUSES[turn.cause]} {turn.error}" if turn.cause else waiting,
+        "answer": trace.answer,
+        "tool_calls": list(calls),
+        "usage": {"input_tokens": usage[0] if usage else None, "output_tokens": usage[1] if usage else None},
+    }

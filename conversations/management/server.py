@@ -1,0 +1,91 @@
+"""Daphne, with what it lacks: a start and a stop for the engine, and limits on what a client can make it hold."""
+
+import asyncio
+import gc
+import socket
+from collections.abc import Callable
+from typing import Any
+
+from daphne.http_protocol import WebRequest
+from daphne.server import Server as Daphne
+from django.conf import settings
+from twisted.internet import reactor as installed_reactor
+from twisted.internet.defer import Deferred
+
+from conversations.llm.exchange import http_transport
+from conversations.web import service
+
+reactor: Any = installed_reactor
+MAX_UNSENT_BYTES = 1_000_000
+SOCKET_STALL_SECONDS, DOWNLOAD_STALL_SECONDS = 3.0, 60.0
+
+
+class BoundedRequest(WebRequest):  # type: ignore[misc]
+    """Daphne takes in a whole body before the application can refuse it."""
+
+    received = 0
+
+    def handleContentChunk(self, data: bytes) -> None:
+        self.received += len(data)
+        if self.received <= max(settings.MAX_IMPORT_BYTES, settings.DATA_UPLOAD_MAX_MEMORY_SIZE) + 100_000:
+            super().handleContentChunk(data)
+        else:
+            self.content.truncate(0)
+            self.process = lambda: self.basic_error(
+                413, b"Content Too Large", "See TRACECHAT_MAX_IMPORT_BYTES."
+            )
+
+
+class Server(Daphne):  # type: ignore[misc]
+    def __init__(
+        self, application: Any, listener: socket.socket, on_ready: Callable[[], None], has_model: bool
+    ) -> None:
+        # Daphne insists on an endpoint of its own, but cannot give one a longer backlog, or share it.
+        super().__init__(application, ["adopted"], ready_callable=self._adopt, request_buffer_size=2**16)
+        self.endpoints, self.listener, self.on_ready, self.has_model = [], listener, on_ready, has_model
+
+    def _adopt(self) -> None:
+        build = self.http_factory.buildProtocol
+
+        def build_bounded(address: object) -> Any:
+            protocol = build(address)
+            protocol.requestFactory = BoundedRequest
+            return protocol
+
+        self.http_factory.buildProtocol = build_bounded
+        self.listener.setblocking(False)
+        self.port = reactor.adoptStreamPort(self.listener.fileno(), self.listener.family, self.http_factory)
+        self.listener.close()
+        self._starting = asyncio.get_event_loop().create_task(self._start())
+
+    async def _start(self) -> None:
+        service.start()
+        self.on_ready()
+        if self.has_model:
+            await http_transport()  # so that the first message does not wait for the import
+        gc.freeze()  # full collections would otherwise walk all the imported code, and pause every stream
+
+    def kill_all_applications(self) -> Deferred[None]:
+        async def shut_down() -> None:
+            self.port.stopListening()
+            await service.start().shut_down()
+            for details in self.connections.values():
+                if instance := details.get("application_instance"):
+                    instance.cancel()
+
+        return Deferred.fromFuture(asyncio.ensure_future(shut_down()))
+
+    async def handle_reply(self, protocol: Any, message: dict[str, Any]) -> None:
+        """Wait for a slow reader, and drop one that has stalled. A page then reconnects and catches up."""
+        transport = protocol.transport
+        patience = SOCKET_STALL_SECONDS if message["type"] == "websocket.send" else DOWNLOAD_STALL_SECONDS
+        while transport and transport.connected and _unsent(transport) > MAX_UNSENT_BYTES:
+            if (patience := patience - 0.02) < 0:
+                transport.abortConnection()
+                return
+            await asyncio.sleep(0.02)
+        await super().handle_reply(protocol, message)
+
+
+def _unsent(transport: Any) -> int:
+    return int(len(transport.dataBuffer) - transport.offset + transport._tempDataLen)

@@ -1,0 +1,88 @@
+"""Lays out a line or bar chart for templates/partials/chart.html."""
+
+import math
+from dataclasses import dataclass
+
+from conversations.llm.request import Json
+
+WIDTH, HEIGHT = 480, 170
+LEFT, RIGHT, TOP, BOTTOM = 44, 8, 18, 24
+MAX_LABELS = 8
+
+
+@dataclass(frozen=True)
+class Mark:
+    x: str
+    y: str
+    label: str
+    value: str
+    bar: tuple[str, str, str, str]
+    link: str = ""
+
+
+@dataclass(frozen=True)
+class Series:
+    name: str
+    marks: list[Mark]
+    path: str
+
+
+class ChartLayout:
+    def __init__(self, chart: Json, width: int = WIDTH) -> None:
+        self.width, self.height, self.left = width, HEIGHT, LEFT
+        self.kind, self.unit, self.labels = chart["kind"], chart["unit"], chart["labels"]
+        self._chart = chart
+        known = [value for _, values in chart["series"] for value in values if value is not None] or [0]
+        self._low, self._high = (
+            (min(*known, 0), max(*known, 0)) if self.kind == "bar" else (min(known), max(known))
+        )
+        self._slot = (width - LEFT - RIGHT) / len(self.labels)
+        self.shows_values = len(self.labels) * len(chart["series"]) <= 16
+        self.series = [self._series(n, name, values) for n, (name, values) in enumerate(chart["series"])]
+
+    @property
+    def ticks(self) -> list[tuple[str, str]]:
+        every = math.ceil(len(self.labels) / MAX_LABELS)
+        return [(f"{self._x(n):.1f}", label[:12]) for n, label in enumerate(self.labels) if n % every == 0]
+
+    @property
+    def levels(self) -> list[tuple[str, str]]:
+        return [(f"{self._y(value):.1f}", self._number(value)) for value in {self._low, self._high}]
+
+    def _series(self, number: int, name: str, values: list[float | None]) -> Series:
+        marks, path, pen = [], "", "M"
+        thickness = min(self._slot * 0.8, 60) / len(self._chart["series"])
+        for n, value in enumerate(values):
+            if value is None:
+                pen = "M"  # a gap stays a gap
+                continue
+            x, y, zero = self._x(n), self._y(value), self._y(0)
+            if self.kind == "bar":
+                x += (number - (len(self._chart["series"]) - 1) / 2) * thickness
+            bar = (
+                f"{x - thickness / 2:.1f}",
+                f"{min(y, zero):.1f}",
+                f"{thickness:.1f}",
+                f"{abs(y - zero):.1f}",
+            )
+            link = self._chart["links"][number][n] if "links" in self._chart else ""
+            marks.append(Mark(f"{x:.1f}", f"{y:.1f}", self.labels[n], self._number(value), bar, link))
+            path, pen = f"{path}{pen}{x:.1f} {y:.1f}", "L"
+        return Series(name, marks, path)
+
+    def _x(self, n: int) -> float:
+        return LEFT + (n + 0.5) * self._slot
+
+    def _y(self, value: float) -> float:
+        share = (
+            (value - self._low) / (self._high - self._low)
+            if self._high > self._low
+            else self.kind == "line" and 0.5
+        )
+        return HEIGHT - BOTTOM - share * (HEIGHT - TOP - BOTTOM)
+
+    def _number(self, value: float) -> str:
+        for size, suffix in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
+            if abs(value) >= max(size, 1e4):
+                return f"{value / size:.3g}{suffix}{self.unit}"
+        return f"{value:.4g}{self.unit}"

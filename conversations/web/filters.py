@@ -1,0 +1,30 @@
+from django import template
+
+from conversations.web import sidebar
+
+register = template.Library()
+
+
+@register.filter
+def duration(ms: float | None) -> str:
+    if not isinstance(ms, int | float):
+        return ""
+    if ms < 999.5:
+        return f"{ms:.0f} ms" if ms >= 1 else "<1 ms"
+    return f"{ms / 1000:.1f} s" if ms < 600_000 else f"{ms / 60_000:.0f} min"
+
+
+@register.filter
+def whole(number: float | None) -> str:
+    """For attributes: never localised, and empty when unknown."""
+    return f"{number:.0f}" if isinstance(number, int | float) else ""
+
+
+@register.filter
+def grouped(number: float | None) -> str:
+    return f"{number:,.0f}" if isinstance(number, int | float) else "—"
+
+
+@register.inclusion_tag("chat/conversation_list.html", takes_context=True)
+def conversation_list(context: template.Context) -> dict[str, object]:
+    return sidebar.listing(context["user"]) | {"current": context.get("conversation")}

@@ -1,0 +1,40 @@
+from django.contrib.auth.models import User
+from django.core.exceptions import PermissionDenied
+from django.db.models import prefetch_related_objects
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_GET
+
+from conversations import actions
+from conversations.models import Round, Trace, Turn
+from conversations.web import requests, sequence
+from conversations.web.http import REVIEW, Request, plain_text
+from conversations.web.turn_view import TurnView
+
+
+@require_GET
+def show(request: Request, pk: int) -> HttpResponse:
+    trace, tab = _trace(request.user, pk), request.GET.get("tab")
+    view = TurnView(trace)
+    context = {"view": view, "turn": trace.turn, "tab": tab if tab in ("requests", "usage") else "sequence"}
+    if tab == "requests" and _may_see_requests(request.user, trace):
+        context["requests"] = list(requests.request_views(view))
+    return render(request, "chat/inspector.html", context | {"arrows": sequence.arrows(view)})
+
+
+@require_GET
+def curl(request: Request, pk: int) -> HttpResponse:
+    trace = _trace(request.user, Round.objects.values_list("turn", flat=True).get(pk=pk))
+    if not _may_see_requests(request.user, trace):
+        raise PermissionDenied
+    return plain_text(requests.as_curl(next(r for r in trace.rounds if r.pk == pk), trace))
+
+
+def _trace(user: User, pk: int) -> Trace:
+    trace = Trace.of(Turn.objects.get(pk=pk) if user.has_perm(REVIEW) else actions.own_turn(user, pk))
+    prefetch_related_objects(trace.rounds, "prompt", "tools", "options")
+    return trace
+
+
+def _may_see_requests(user: User, trace: Trace) -> bool:
+    return user.has_perm(REVIEW) or not requests.is_private(trace)

@@ -1,0 +1,71 @@
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_GET, require_POST
+
+from conversations import actions
+from conversations.models import Assistant, Trace, Turn
+from conversations.web import service
+from conversations.web.forms import BranchForm, DecisionForm, RatingForm
+from conversations.web.http import Request, no_content, plain_text
+
+
+@require_POST
+def stop(request: Request, pk: int) -> HttpResponse:
+    turn = actions.stop(request.user, pk)
+    service.order("stop", turn)
+    return no_content() if turn.status == Turn.Status.RUNNING else _changed(request, turn)
+
+
+@require_POST
+def retry(request: Request, pk: int) -> HttpResponse:
+    return _changed(request, actions.retry(request.user, pk))
+
+
+@require_POST
+def branch(request: Request, pk: int) -> HttpResponse:
+    data = BranchForm(request.POST).checked()
+    text = data["text"] if "text" in request.POST else None
+    return _changed(request, actions.branch(request.user, pk, text, data["assistant"], data["key"]))
+
+
+@require_POST
+def show_version(request: Request, pk: int) -> HttpResponse:
+    return _changed(request, actions.show_version(request.user, pk))
+
+
+@require_POST
+def decide(request: Request, pk: int) -> HttpResponse:
+    data = DecisionForm(request.POST).checked()
+    turn = actions.decide(request.user, pk, data["decision"] == "approve", data["reason"])
+    service.order("nudge", turn)
+    return _changed(request, turn)
+
+
+@require_POST
+def rate(request: Request, pk: int) -> HttpResponse:
+    turn = actions.rate(request.user, pk, RatingForm(request.POST).checked()["rating"])
+    return render(request, "partials/rating.html", {"turn": turn})
+
+
+@require_GET
+def edit_form(request: Request, pk: int) -> HttpResponse:
+    question = actions.own_turn(request.user, pk).messages.get(position=0)
+    return render(request, "chat/edit.html", {"question": question})
+
+
+@require_GET
+def regenerate_menu(request: Request, pk: int) -> HttpResponse:
+    context = {"turn": actions.own_turn(request.user, pk), "assistants": Assistant.available()}
+    return render(request, "chat/regenerate.html", context)
+
+
+@require_GET
+def answer_source(request: Request, pk: int) -> HttpResponse:
+    return plain_text(Trace.load([actions.own_turn(request.user, pk)])[0].answer)
+
+
+def _changed(request: Request, turn: Turn) -> HttpResponse:
+    service.refresh_pages(request.user.pk, turn.conversation_id)
+    if turn.status == Turn.Status.QUEUED:
+        service.run(turn)
+    return HttpResponse(status=204, headers={"HX-Trigger": "changed"})

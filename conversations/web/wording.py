@@ -1,0 +1,31 @@
+"""The engine's codes, in the reader's language."""
+
+from django.utils.translation import gettext_lazy as _
+
+from conversations.llm.request import Workaround
+
+CAUSES = {
+    "key": _("The provider did not accept the API key."),
+    "credit": _("The provider's account is out of credit."),
+    "not_found": _("The provider has no such model or address."),
+    "refused": _("The provider refused the request."),
+    "overflow": _("The conversation is too long for this model."),
+    "busy": _("The provider is busy or failing."),
+    "unreachable": _("The provider could not be reached."),
+    "silent": _("The provider went silent (TRACECHAT_PROVIDER_SILENCE_SECONDS)."),
+    "broken": _("The provider's reply was incomplete."),
+    "schema": _("The answer does not fit the assistant's schema."),
+    "rounds": _("The model reached the limit of rounds for one turn."),
+    "crashes": _("This turn was given up, because the server kept going down."),
+    "internal": _("Something went wrong in Tracechat."),
+    "restart": _("The server restarted during this request."),
+    "stopped": _("Stopped"),
+}
+# Only the workarounds that change what the model does are worth a reader's attention.
+WORKAROUNDS = {
+    Workaround.NO_CHOICE: _("The provider refused the tool choice, so it was not sent."),
+    Workaround.NO_REASONING_EFFORT: _(
+        "Reasoning was switched off, because this model refuses it with tools."
+    ),
+    Workaround.NO_PRIVATE_FIELDS: _("The provider refused its earlier reasoning, so that was left out."),
+}
