@@ -1,0 +1,171 @@
+import json
+from typing import TYPE_CHECKING, Any
+from urllib.parse import urlsplit
+
+from django import forms
+from django.utils.translation import gettext_lazy as _
+
+from conversations import toolbox
+from conversations.llm.request import GENERAL_CHOICES, Json
+from conversations.llm.text import clean_json
+from conversations.models import Assistant, Provider
+
+if TYPE_CHECKING:
+    ProviderModelForm = forms.ModelForm[Provider]
+    AssistantModelForm = forms.ModelForm[Assistant]
+else:
+    ProviderModelForm = AssistantModelForm = forms.ModelForm
+
+HOSTED_TOOLS: dict[str, Json] = {
+    "web_search": {"type": "web_search"},
+    "code_interpreter": {"type": "code_interpreter", "container": {"type": "auto"}},
+}
+RESERVED_OPTIONS = {
+    *("model", "messages", "input", "instructions", "tools", "tool_choice", "functions", "n"),
+    *("stream", "stream_options", "store", "previous_response_id", "conversation", "background"),
+}
+MODEL_INPUT = forms.TextInput({"list": "model-list", "autocomplete": "off"})
+
+
+class ProviderForm(ProviderModelForm):
+    key = forms.CharField(
+        label=_("API key"),
+        required=False,
+        widget=forms.PasswordInput({"autocomplete": "new-password"}),
+        help_text=_("Stored encrypted, and never shown again. Local servers need none."),
+    )
+    model = forms.CharField(label=_("Model"), required=False, max_length=200, widget=MODEL_INPUT)
+    field_order = ["name", "base_url", "key", "api", "model"]
+
+    class Meta:
+        model = Provider
+        fields = ["name", "base_url", "api"]
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if self.instance.encrypted_key:
+            self.fields["key"].help_text = _(
+                "Leave this empty to keep the stored key. A new base URL clears it."
+            )
+
+    def clean_base_url(self) -> str:
+        url: str = self.cleaned_data["base_url"].rstrip("/")
+        try:
+            parts = urlsplit(url)
+            valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+        except ValueError:
+            valid = False
+        if not valid or parts.username or parts.query or parts.fragment or " " in url:
+            raise forms.ValidationError(
+                _("Give an http:// or https:// address, without a password or a query.")
+            )
+        if "YOUR-RESOURCE" in url:
+            raise forms.ValidationError(_("Put your resource's name in place of YOUR-RESOURCE."))
+        return url.removesuffix("/chat/completions").removesuffix("/responses")
+
+    def clean_key(self) -> str:
+        key: str = self.cleaned_data["key"].removeprefix("Bearer ")
+        if not (key.isascii() and key.isprintable()):
+            raise forms.ValidationError(_("The key holds a character that no key has. Copy it again."))
+        if key or self.cleaned_data.get("base_url") != self.instance.base_url:
+            self.instance.set_key(key)
+        return key
+
+
+class AssistantForm(AssistantModelForm):
+    tools = forms.MultipleChoiceField(
+        label=_("Tools"),
+        required=False,
+        widget=forms.CheckboxSelectMultiple,
+        help_text=_(
+            "Offered to all of this assistant's users. MCP tools reach non-staff users only this way."
+        ),
+    )
+    tool_choice = forms.ChoiceField(label=_("Default tool choice"))
+    hosted_tools = forms.MultipleChoiceField(
+        label=_("Tools that the provider runs"),
+        required=False,
+        choices=[("web_search", _("Web search")), ("code_interpreter", _("Code interpreter"))],
+        widget=forms.CheckboxSelectMultiple,
+        help_text=_("For providers on the Responses API."),
+    )
+
+    class Meta:
+        model = Assistant
+        fields = [
+            *("name", "provider", "model", "system_prompt", "prompt_is_private", "all_tools", "tools"),
+            *(
+                "tool_choice",
+                "hosted_tools",
+                "options",
+                "answer_schema",
+                "starters",
+                "is_default",
+                "is_active",
+            ),
+        ]
+        widgets = {"model": MODEL_INPUT} | {
+            name: forms.Textarea({"rows": 3})
+            for name in ("system_prompt", "options", "answer_schema", "starters")
+        }
+        help_texts = {
+            "prompt_is_private": _("Only reviewers can then see the requests in the inspector."),
+            "options": _('A JSON object added to each request, such as {"temperature": 0.2}.'),
+            "answer_schema": _("If given, the final answer must be JSON that fits it, and is shown as data."),
+            "starters": _("One per line."),
+        }
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        # A tool stays listed while its file is broken or its server away, so that saving does not drop it.
+        names = list(dict.fromkeys([*toolbox.everything(), *self.instance.tools]))
+        fields: dict[str, Any] = self.fields
+        fields["tools"].choices = [(name, name) for name in names]
+        fields["tool_choice"].choices = [(name, name) for name in (*GENERAL_CHOICES, *names)]
+        self.initial["hosted_tools"] = [tool["type"] for tool in self.instance.hosted_tools]
+        usable = [provider.pk for provider in Provider.objects.all() if provider.is_available]
+        fields["provider"].queryset = Provider.objects.filter(
+            pk__in=[*usable, self.instance.provider_id or 0]
+        )
+
+    def clean_hosted_tools(self) -> list[Json]:
+        provider, chosen = self.cleaned_data.get("provider"), self.cleaned_data["hosted_tools"]
+        if chosen and provider and provider.wire_format != "responses":
+            raise forms.ValidationError(_("These need a provider on the Responses API."))
+        return [HOSTED_TOOLS[name] for name in chosen]
+
+    def clean_options(self) -> Json:
+        options = self.cleaned_data["options"] or {}
+        if not isinstance(options, dict) or options != clean_json(options):
+            raise forms.ValidationError(_("Give a JSON object."))
+        if reserved := sorted(RESERVED_OPTIONS & options.keys()):
+            raise forms.ValidationError(_("Tracechat sets these itself: %s") % ", ".join(reserved))
+        return options
+
+    def clean_answer_schema(self) -> str:
+        from jsonschema import Draft202012Validator, SchemaError
+
+        text: str = self.cleaned_data["answer_schema"]
+        try:
+            schema = json.loads(text or "{}")
+            Draft202012Validator.check_schema(schema)
+        except (ValueError, SchemaError) as error:
+            raise forms.ValidationError(
+                _("This is not a JSON Schema: %s") % getattr(error, "message", error)
+            ) from None
+        if text and not (isinstance(schema, dict) and "type" in schema):
+            raise forms.ValidationError(_('The schema needs a "type", usually "object".'))
+        return text
+
+    def clean(self) -> None:
+        super().clean()
+        data = self.cleaned_data
+        provider, choice = data.get("provider"), data.get("tool_choice", "auto")
+        if provider and provider.kind != Provider.Kind.ENVIRONMENT and not data.get("model"):
+            self.add_error("model", _("Choose a model, or type its name."))
+        if choice not in ("auto", "none", *data.get("tools", [])):
+            known = toolbox.registry().tools
+            if not (data.get("all_tools") and choice in (*known, "required")) and not (
+                choice == "required" and data.get("tools")
+            ):
+                self.add_error("tool_choice", _("This needs a tool that the assistant offers."))
