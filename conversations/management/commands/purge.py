@@ -1,0 +1,53 @@
+from argparse import ArgumentParser
+from datetime import timedelta
+from typing import Any
+
+from django.core.management import BaseCommand, CommandError
+from django.utils import timezone
+
+from conversations.management import accounts
+from conversations.models import Conversation, Note, ToolCall
+from conversations.models.transactions import writing
+from conversations.review.erasure import erase
+
+
+class Command(BaseCommand):
+    help = "Erase conversations for good, with their calls, files and links. Given conditions must all hold."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument(
+            "--older-than", type=int, metavar="DAYS", help="with no message for this many days"
+        )
+        parser.add_argument("--user", metavar="NAME", help="this user's; given alone, their notes too")
+        parser.add_argument("--deleted", action="store_true", help="those that their owners deleted")
+        parser.add_argument("--dry-run", action="store_true", help="only count")
+
+    def handle(
+        self, *args: Any, older_than: int | None, user: str | None, deleted: bool, **options: Any
+    ) -> None:
+        if older_than is None and not user and not deleted:
+            raise CommandError("Say what to erase: --older-than, --user or --deleted.")
+        conversations, manual = Conversation.objects.all(), ToolCall.objects.filter(turn=None)
+        notes = Note.objects.none()
+        if user:
+            owner = accounts.named(user)
+            conversations, manual = conversations.filter(owner=owner), manual.filter(user=owner)
+            notes = Note.objects.filter(owner=owner) if older_than is None and not deleted else notes
+        if older_than is not None:
+            if not 0 <= older_than < 100_000:
+                raise CommandError("--older-than takes a number of days, 0 or more.")
+            cutoff = timezone.now() - timedelta(days=older_than)
+            conversations, manual = (
+                conversations.filter(updated_at__lt=cutoff),
+                manual.filter(created_at__lt=cutoff),
+            )
+        if deleted:
+            conversations, manual = conversations.exclude(deleted_at=None), manual.none()
+        calls = ToolCall.objects.filter(turn__conversation__in=conversations).count() + manual.count()
+        summary = f"{conversations.count()} conversations, {calls} tool calls and {notes.count()} notes"
+        if not options["dry_run"]:
+            with writing():
+                manual.delete()
+                notes.delete()
+            erase(conversations)
+        self.stdout.write(f"{'Would erase' if options['dry_run'] else 'Erased'} {summary}.")

@@ -1,0 +1,155 @@
+"""The dashboard's figures. Each carries the query that lists its calls."""
+
+import math
+from collections import defaultdict
+from datetime import datetime, timedelta
+from decimal import Decimal
+from itertools import pairwise
+from typing import Any
+
+from django.db.models import Count, F, Min, Q, Sum
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from conversations.llm.request import Json
+from conversations.models import Price, Round, ToolCall
+from conversations.review.filters import LogFilter
+from conversations.web.charts import ChartLayout
+
+MODEL_MISTAKES = ("unknown_tool", "bad_arguments", "not_allowed")
+FAILED = Count("pk", filter=Q(status="failed"))
+MAX_BUCKETS = 31
+TOP_ERRORS = 8
+
+
+def over_time(log: LogFilter) -> ChartLayout:
+    """A range count per bar: truncating dates in SQLite would call Python for every row."""
+    start, end = log.period()
+    first = start or ToolCall.objects.aggregate(first=Min("created_at"))["first"] or timezone.now()
+    edges, label = _edges(first, end or timezone.now())
+    totals, failures, links = [], [], []
+    for since, until in pairwise([first, *edges[1:-1], end or edges[-1]]):
+        within = log.calls(in_period=False).filter(created_at__gte=since, created_at__lt=until)
+        counts = within.aggregate(calls=Count("pk"), failed=FAILED)
+        totals.append(counts["calls"])
+        failures.append(counts["failed"])
+        links.append({"when": "", "since": _local(since), "until": _local(until)})
+    chart = {
+        "kind": "bar",
+        "unit": "",
+        "labels": [f"{edge:{label}}" for edge in edges[:-1]],
+        "series": [(_("Calls"), totals), (_("Failed"), failures)],
+        "links": [
+            [f"/review/?{log.query(**link | more)}" for link in links] for more in ({}, {"status": "failed"})
+        ],
+    }
+    return ChartLayout(chart, width=900)
+
+
+def by_tool(log: LogFilter) -> list[Json]:
+    statuses: defaultdict[str, list[str]] = defaultdict(list)
+    durations: defaultdict[str, list[float]] = defaultdict(list)
+    for name, status, ms in log.calls().values_list("name", "status", "duration_ms").iterator(5000):
+        statuses[name].append(status)
+        if ms is not None:
+            durations[name].append(ms)
+    rows = []
+    for name, seen in sorted(statuses.items(), key=lambda item: -len(item[1])):
+        failed, ordered = seen.count("failed"), sorted(durations[name])
+        percentiles = [
+            ordered[math.ceil(share * len(ordered)) - 1] if ordered else None for share in (0.5, 0.95)
+        ]
+        rows.append(
+            {
+                "name": name,
+                "calls": len(seen),
+                "failed": failed,
+                "rate": 100 * failed / len(seen),
+                "query": log.query(tool=name),
+                "failed_query": log.query(tool=name, status="failed"),
+                "percentiles": [(ms, log.query(tool=name, slower=ms)) for ms in percentiles],
+            }
+        )
+    return rows
+
+
+def errors(log: LogFilter, by_model: bool) -> list[Json]:
+    mistakes = Q(failure__in=MODEL_MISTAKES)
+    failed = log.calls().filter(mistakes if by_model else ~mistakes, status="failed")
+    groups: Any = (
+        failed.values("name", "failure", "error_group").annotate(count=Count("pk")).order_by("-count")
+    )
+    return [
+        group
+        | {
+            "query": log.query(
+                tool=group["name"], status="failed", failure=group["failure"], error=group["error_group"]
+            )
+        }
+        for group in groups[:TOP_ERRORS]
+    ]
+
+
+def tokens(log: LogFilter) -> dict[str, list[Json]]:
+    """By model and by user. A request that reported no usage is counted apart, never as zero."""
+    lookups = {
+        "user": "turn__conversation__owner__username",
+        "model": "model",
+        "assistant": "turn__assistant__name",
+    }
+    chosen = {lookup: log.given[name] for name, lookup in lookups.items() if name in log.given}
+    rounds = Round.objects.filter(log.within_period("started_at"), started_at__isnull=False, **chosen)
+    unreported = Count("pk", filter=Q(input_tokens=None) | Q(output_tokens=None))
+    sums = {
+        "requests": Count("pk"),
+        "unknown": unreported,
+        "input": Sum("input_tokens"),
+        "output": Sum("output_tokens"),
+    }
+    pairs: list[Any] = (
+        [] if log.errors else list(rounds.values("model", user=F(lookups["user"])).annotate(**sums))
+    )
+    prices = {price.model: price for price in Price.objects.all()}
+    for pair in pairs:
+        pair["cost"] = _cost(pair, prices.get(pair["model"]))
+    return {key: _grouped(pairs, key, log) for key in ("model", "user")}
+
+
+def _cost(pair: Json, price: Price | None) -> Decimal | None:
+    if price is None or (pair["input"] is None and pair["output"] is None):
+        return None
+    return Decimal((pair["input"] or 0) * price.input + (pair["output"] or 0) * price.output) / 1_000_000
+
+
+def _grouped(pairs: list[Json], key: str, log: LogFilter) -> list[Json]:
+    groups = defaultdict(list)
+    for pair in pairs:
+        groups[pair[key]].append(pair)
+    rows = []
+    for name, members in groups.items():
+        row = {"name": name, "query": log.query(**{key: name})}
+        for figure in ("requests", "unknown", "input", "output", "cost"):
+            known = [member[figure] for member in members if member[figure] is not None]
+            row[figure] = sum(known) if known else None
+        rows.append(row | {"is_partial": row["unknown"] or any(member["cost"] is None for member in members)})
+    return sorted(rows, key=lambda row: (-(row["input"] or 0), row["name"]))
+
+
+def _edges(start: datetime, end: datetime) -> tuple[list[datetime], str]:
+    edge, end = timezone.localtime(start).replace(minute=0, second=0, microsecond=0), max(start, end)
+    if end - start <= timedelta(hours=MAX_BUCKETS):
+        step, label = timedelta(hours=1), "%H:%M"
+    else:
+        edge, step, label = (
+            edge.replace(hour=0),
+            timedelta(days=(end - start).days // MAX_BUCKETS + 1),
+            "%m-%d",
+        )
+    edges = [edge, edge + step]
+    while edges[-1] < end:
+        edges.append(edges[-1] + step)
+    return edges, label
+
+
+def _local(moment: datetime) -> str:
+    return timezone.localtime(moment).replace(tzinfo=None).isoformat(timespec="milliseconds")

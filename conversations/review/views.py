@@ -1,0 +1,166 @@
+from collections.abc import Iterator
+from datetime import timedelta
+
+from django import forms
+from django.contrib.auth.decorators import permission_required
+from django.core.paginator import Paginator
+from django.db.models import F, Q, QuerySet
+from django.db.models.functions import Left
+from django.http import Http404, HttpResponse, StreamingHttpResponse
+from django.shortcuts import render
+from django.utils import timezone
+from django.views.decorators.http import require_POST
+
+from conversations.actions import Refused
+from conversations.llm.request import Json
+from conversations.models import ToolCall, Trace, Turn
+from conversations.review import dashboard, exports
+from conversations.review.filters import LogFilter
+from conversations.web.call_view import CallView
+from conversations.web.forms import ActionForm
+from conversations.web.http import REVIEW, Request, as_attachment, number
+from conversations.web.turn_view import TurnView
+from conversations.web.values import brief
+
+PAGE_SIZE = 50
+# Long enough for a call to finish, and so to enter a filter on status.
+LIVE_WINDOW = timedelta(minutes=15)
+CONTEXT_TURNS = 3
+for_reviewers = permission_required(REVIEW, raise_exception=True)
+
+
+class VerdictForm(ActionForm):
+    verdict = forms.ChoiceField(choices=ToolCall.Verdict, required=False)
+    note = forms.CharField(max_length=5000, required=False)
+
+
+@for_reviewers
+def log(request: Request) -> HttpResponse:
+    found = LogFilter(request.GET)
+    found.offer_choices()
+    context = _rows(found, found.calls()) | {"opened_call": number(request, "call"), "section": "log"}
+    return render(request, "review/log.html", context)
+
+
+@for_reviewers
+def rows(request: Request) -> HttpResponse:
+    """The page after a given call, or else the newest calls, which an open log polls for."""
+    found = LogFilter(request.GET)
+    if after := number(request, "after"):
+        at = ToolCall.objects.values_list("created_at", flat=True).get(pk=after)
+        older = found.calls().filter(Q(created_at__lt=at) | Q(pk__lt=after), created_at__lte=at)
+        return render(request, "review/rows.html", _rows(found, older))
+    recent = found.calls().filter(created_at__gte=timezone.now() - LIVE_WINDOW)
+    return render(request, "review/rows.html", _rows(found, recent) | {"next": None})
+
+
+@for_reviewers
+def call(request: Request, pk: int) -> HttpResponse:
+    found = (
+        ToolCall.previews()
+        .select_related("user", "decided_by", "verdict_by", "turn__conversation")
+        .get(pk=pk)
+    )
+    context = _in_context(found.turn) | {"call": found, "each": CallView(found), "opened": pk}
+    return render(request, "review/call.html", context)
+
+
+@for_reviewers
+def turn(request: Request, pk: int) -> HttpResponse:
+    found = Turn.objects.select_related("conversation__owner").get(pk=pk)
+    return render(request, "review/turn.html", _in_context(found) | {"section": "feedback"})
+
+
+@for_reviewers
+@require_POST
+def judge(request: Request, pk: int) -> HttpResponse:
+    data = VerdictForm(request.POST).checked()
+    ToolCall.objects.filter(pk=pk).update(
+        verdict=data["verdict"], verdict_note=data["note"], verdict_by=request.user
+    )
+    judged = ToolCall.objects.filter(pk=pk)
+    context = _rows(LogFilter({}), judged) | {"call": judged.defer("output").get()}
+    return render(request, "review/judged.html", context)
+
+
+@for_reviewers
+def figures(request: Request) -> HttpResponse:
+    found = LogFilter(request.GET)
+    found.offer_choices()
+    tools = dashboard.by_tool(found)
+    context = {
+        "filter": found,
+        "section": "dashboard",
+        "chart": dashboard.over_time(found),
+        "tools": tools[:PAGE_SIZE],
+        "calls": sum(tool["calls"] for tool in tools),
+        "failed": sum(tool["failed"] for tool in tools),
+        "failed_query": found.query(status="failed"),
+        "mistakes": dashboard.errors(found, by_model=True),
+        "faults": dashboard.errors(found, by_model=False),
+        "tokens": dashboard.tokens(found),
+    }
+    return render(request, "review/dashboard.html", context)
+
+
+@for_reviewers
+def feedback(request: Request) -> HttpResponse:
+    rated = Turn.objects.exclude(rating=0).select_related("conversation__owner").order_by("-created_at")
+    page = Paginator(rated, PAGE_SIZE // 2).get_page(request.GET.get("page"))
+    return render(
+        request,
+        "review/feedback.html",
+        {"page": page, "traces": Trace.load(list(page)), "section": "feedback"},
+    )
+
+
+@for_reviewers
+def export(request: Request, kind: str) -> StreamingHttpResponse:
+    found = LogFilter(request.GET)
+    if kind not in exports.FORMATS:
+        raise Http404
+    if found.errors:
+        raise Refused(found.errors.as_text())
+    media_type = "text/csv; charset=utf-8" if kind == "csv" else "application/jsonl"
+    content = _in_blocks(exports.lines(found, kind))
+    return StreamingHttpResponse(
+        content, content_type=media_type, headers=as_attachment(exports.FORMATS[kind])
+    )
+
+
+def _in_blocks(lines: Iterator[str]) -> Iterator[str]:
+    """Each piece of a response is a trip to the event loop."""
+    block = ""
+    for line in lines:
+        block += line
+        if len(block) > 100_000:
+            yield block
+            block = ""
+    yield block
+
+
+def _rows(found: LogFilter, calls: QuerySet[ToolCall]) -> Json:
+    # The ids come first, from the index alone where it covers the filter.
+    ids = list(calls.order_by("-created_at", "-pk").values_list("pk", flat=True)[: PAGE_SIZE + 1])
+    page = ToolCall.objects.filter(pk__in=ids[:PAGE_SIZE]).order_by("-created_at", "-pk")
+    page = page.only("name", "status", "created_at", "duration_ms", "summary", "verdict", "origin")
+    annotated = page.annotate(
+        head=Left("arguments", 400), username=F("user__username"), rating=F("turn__rating")
+    )
+    listed = [(call, brief(call.head)) for call in annotated]
+    return {"filter": found, "rows": listed, "next": ids[PAGE_SIZE - 1] if len(ids) > PAGE_SIZE else None}
+
+
+def _in_context(turn: Turn | None) -> Json:
+    path = turn.conversation.tree().path_to(turn.pk) if turn else []
+    traces = Trace.load(list(Turn.objects.filter(pk__in=path[-CONTEXT_TURNS:]).order_by("depth")))
+    views = [TurnView(trace) for trace in traces]
+    earlier = path[-CONTEXT_TURNS - 1] if len(path) > CONTEXT_TURNS else None
+    return {
+        "turn": turn,
+        "before": views[:-1],
+        "view": views and views[-1],
+        "earlier": earlier,
+        "on_server": True,
+        "tracebacks": True,
+    }

@@ -1,0 +1,106 @@
+// The console: filters that live in the address, a list that stays current, and j and k.
+import { load, warn } from "./app.js";
+import { parse } from "./morph.js";
+import { placeBars } from "./trace.js";
+
+const POLL_MS = 2000;
+const filter = document.getElementById("filter");
+const detail = document.getElementById("detail");
+const rows = () => [...document.querySelectorAll("#calls > a")];
+let filterings = 0;
+let typing;
+
+async function applyFilter() {
+  const mine = ++filterings;
+  const query = new URLSearchParams([...new FormData(filter)].filter(([, value]) => value));
+  document.getElementById("results").classList.add("loading");
+  const page = parse((await load(`?${query}`)).text);
+  if (mine !== filterings) return;
+  history.replaceState(null, "", `?${query}`);
+  for (const id of ["results", "sections"]) {
+    document.getElementById(id).replaceWith(page.getElementById(id));
+    htmx.process(document.getElementById(id));
+  }
+  if (detail) open("");
+}
+
+function onFilterChange({ target }) {
+  if (target.name === "when") filter.elements.since.value = filter.elements.until.value = "";
+  if (target.type === "datetime-local") filter.querySelectorAll("[name=when]").forEach((chip) => (chip.checked = false));
+  clearTimeout(typing);
+  typing = setTimeout(() => applyFilter().catch(({ message }) => warn(message)), target.matches("[type=radio], select") ? 0 : 300);
+}
+
+function markOpenRow() {
+  for (const row of rows()) row.ariaCurrent = row.dataset.call === detail.dataset.call ? "true" : null;
+}
+
+async function open(call) {
+  const address = new URL(location);
+  if (call) address.searchParams.set("call", call);
+  else address.searchParams.delete("call");
+  history.replaceState(null, "", address);
+  detail.dataset.call = call;
+  markOpenRow();
+  const html = call && (await load(`/review/calls/${call}/`).catch(({ message }) => warn(message)))?.text;
+  if (detail.dataset.call !== call) return;
+  detail.replaceChildren(parse(html || ""));
+  detail.hidden = !html;
+  htmx.process(detail);
+  placeBars(detail);
+  detail.scrollTop = 0;
+  detail.querySelector(".step[open]")?.scrollIntoView({ block: "nearest" });
+  document.querySelector("#calls > [aria-current]")?.scrollIntoView({ block: "nearest" });
+}
+
+function step(by) {
+  const all = rows();
+  const at = all.findIndex((row) => row.dataset.call === detail.dataset.call);
+  if (at + 5 > all.length) document.querySelector("#calls > button")?.click();
+  const row = all[Math.max(0, at + by)];
+  if (row) open(row.dataset.call);
+}
+
+function merge(fresh) {
+  const list = document.getElementById("calls");
+  for (const row of [...fresh.querySelectorAll("a")].reverse()) {
+    const old = document.getElementById(row.id);
+    if (!old) list.insertBefore(row, rows().find((other) => other.dataset.at <= row.dataset.at) ?? list.querySelector("button"));
+    else if (old.innerHTML !== row.innerHTML) old.replaceWith(row);
+  }
+  markOpenRow();
+}
+
+async function poll() {
+  const results = document.getElementById("results");
+  const reply = !document.hidden && (await load(results.dataset.rows).catch(() => null));
+  if (reply && results.isConnected) merge(parse(reply.text));
+  setTimeout(poll, POLL_MS);
+}
+
+filter?.addEventListener("input", onFilterChange);
+filter?.addEventListener("submit", (event) => event.preventDefault());
+if (detail) {
+  document.addEventListener("click", (event) => {
+    const row = event.target.closest("#calls > a");
+    if (row && !event.metaKey && !event.ctrlKey) {
+      event.preventDefault();
+      open(row.dataset.call);
+    }
+    const by = event.target.dataset.step;
+    if (by === "close") open("");
+    else if (by) step(Number(by));
+  });
+  document.addEventListener("keydown", ({ key, target, metaKey, ctrlKey }) => {
+    if (metaKey || ctrlKey || target.matches("input:not([type=radio]), textarea, select")) return;
+    if (key === "j" || key === "k") step(key === "j" ? 1 : -1);
+    if (key === "Escape" && !target.closest("#inspector")) open("");
+  });
+  detail.addEventListener("htmx:afterSettle", () => {
+    const judged = document.getElementById("judged-row");
+    if (judged && document.getElementById(judged.content.firstElementChild.id)) merge(judged.content);
+    judged?.remove();
+  });
+  if (detail.dataset.call) open(detail.dataset.call);
+  setTimeout(poll, POLL_MS);
+}
