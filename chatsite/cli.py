@@ -22,6 +22,6 @@ def main() -> None:
 
 def _fail(message: str) -> None:
     if sys.argv[1:2] == ["ask"] and "--json" in sys.argv:
-        nothing = {"conversation": None, "answer": "", "tool_calls": [], "usage": None}
+        nothing: dict[str, object] = {"conversation": None, "answer": "", "tool_calls": [], "usage": None}
         print(json.dumps(nothing | {"status": "failed", "error": message}))
     sys.exit(f"Error: {message}")

@@ -5,6 +5,10 @@ from conversations.web.views import errors
 
 urlpatterns = [
     path("", include("conversations.web.urls")),
+    path("", include("conversations.sharing.urls")),
+    path("models/", include("conversations.providers.urls")),
+    path("tools/", include("conversations.playground.urls")),
+    path("review/", include("conversations.review.urls")),
     path("admin/", admin.site.urls),
 ]
 

@@ -175,7 +175,7 @@ def _new_turn(user: User, question: Question) -> Turn:
         tools=tools,
         tool_choice=choice,
         submit_key=question.key,
-        language=get_language(),
+        language=get_language() or "en",
     )
 
 

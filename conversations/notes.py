@@ -20,9 +20,10 @@ def save_note(
 
 
 @tool(idempotent=True)
-def list_notes(context: Context) -> list[dict[str, str]]:
+def list_notes(context: Context) -> Result:
     """List the user's saved notes, newest first."""
     notes = Note.objects.filter(owner=context.user).order_by("-pk")
-    return [
+    rows = [
         {"title": note.title, "text": note.text, "saved": f"{note.created_at:%Y-%m-%d}"} for note in notes
     ]
+    return Result(rows, summary=", ".join(row["title"] for row in rows[:10]))

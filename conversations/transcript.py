@@ -9,6 +9,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 from urllib.parse import urlsplit
 
+from conversations.llm.literals import structure
 from conversations.llm.request import Endpoint, Entry, Json, PastCall, Request
 from conversations.models import Assistant, Attachment, Message, Round, ToolCall, Trace, Turn
 from conversations.models.attachment import IMAGE_TYPES
@@ -124,7 +125,7 @@ class _Entries:
             past = PastCall(
                 id=call.provider_id if keeps_id else _minted_id(call.id),
                 name=re.sub(r"[^a-zA-Z0-9_-]", "_", call.name)[:64] or "unnamed",
-                arguments=call.arguments if call.freeform else _json_object(call.arguments),
+                arguments=call.arguments if call.freeform else _json_object(call),
                 result=self.results.get(call.result_id) or NO_RESULT,
                 custom=call.freeform,
                 private=(own and call.private) or {},
@@ -139,11 +140,14 @@ def _minted_id(pk: int) -> str:
     return f"c{pk % 16**8:08x}"
 
 
-def _json_object(raw: str) -> str:
+def _json_object(call: Row) -> str:
+    raw: str = call.arguments
     try:
         value = arguments.decode_object(raw)
     except arguments.BadArguments:
-        return "{}"
+        # Another program may have run it from a Python repr. Here it failed, and its result says why.
+        imported = structure(raw) if call.origin == "import" else None
+        return json.dumps(imported if isinstance(imported, dict) else {}, ensure_ascii=False, default=str)
     return raw if raw.lstrip().startswith("{") else json.dumps(value, ensure_ascii=False)
 
 

@@ -47,7 +47,7 @@ def _latest_results(messages: list[Json]) -> list[tuple[str, Json, str]]:
 
 
 def _text_deltas(text: str) -> Iterator[Json]:
-    size = max(4, len(text) // 100)
+    size = max(8, len(text) // 16)
     return ({"content": piece} for piece in re.findall(rf".{{1,{size}}}", text, re.S))
 
 

@@ -101,7 +101,7 @@ def _call(trace: Trace, round_: Round, position: int, asked: ReplyCall) -> ToolC
 
 
 def _verdict(call: ToolCall, asked: ReplyCall, request: Request, reply: Reply) -> Outcome | None:
-    """The call's outcome if it is not ours to run. Otherwise None, with the call ready to start or to wait."""
+    """The outcome of a call that is not ours to run. Any other is made ready to start or to wait."""
     if asked.kind == "hosted":
         return Outcome(asked.hosted_output, Failure.TOOL_ERROR if asked.hosted_failed else None)
     offered, tool = [spec["name"] for spec in request.tools], toolbox.everything().get(call.name)

@@ -1,6 +1,7 @@
 """How a call's ending is recorded: the whole output for people, and a message for the model."""
 
 import copy
+import re
 from dataclasses import asdict, dataclass, field
 
 from django.conf import settings
@@ -16,6 +17,7 @@ SUMMARY_CHARS = 200
 FIELDS = (
     "status",
     "failure",
+    "error_group",
     "started_at",
     "duration_ms",
     "summary",
@@ -48,6 +50,7 @@ def ending(call: ToolCall, outcome: Outcome, status: str = "", timed: bool = Tru
     call.__dict__.pop("preview", None)
     summary = outcome.extras.summary or call.output or ", ".join(file.name for file in attachments)
     call.summary = " ".join(str(summary)[: SUMMARY_CHARS * 2].split())[:SUMMARY_CHARS]
+    call.error_group = _error_group(call) if call.failure else ""
     call.extras = _extras(outcome, attachments) or None
     text = "\n".join(filter(str.strip, [_excerpt(call.output), *stand_ins])) or "(no output)"
     return Ending(call, text if call.status == Status.SUCCEEDED else f"Error: {text}", attachments)
@@ -75,6 +78,13 @@ def save(endings: list[Ending], position: int = 0) -> list[Message | ToolCall]:
             attachment.call = each.call
             attachment.save(force_insert=True)
     return [*messages, *(each.call for each in endings)]
+
+
+def _error_group(call: ToolCall) -> str:
+    text = re.sub(r": .*", ": …", call.summary) if call.failure == "tool_error" else call.summary
+    return re.sub(r"""(?<!\w)'[^']*'|"[^"]*"|\b(0x)?[\da-f]*\d[\da-f.]*\b| The tools are: .*""", "…", text)[
+        :100
+    ]
 
 
 def _kept(text: str) -> str:

@@ -6,7 +6,7 @@ The SDK takes half a second to import, so only code that is about to send import
 import asyncio
 from collections.abc import AsyncGenerator, Iterator
 from contextlib import contextmanager
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import Any, cast
 
 import httpx2
@@ -17,6 +17,7 @@ from conversations.llm.request import Endpoint, Json
 from conversations.llm.sse import EventReader
 
 MAX_REPLY_BYTES = 200_000_000
+_pools: dict[asyncio.AbstractEventLoop, httpx2.AsyncClient] = {}
 
 
 async def stream(endpoint: Endpoint, path: str, body: Json) -> AsyncGenerator[list[Json], None]:
@@ -51,20 +52,19 @@ async def list_models(endpoint: Endpoint) -> list[str]:
 
 
 async def close() -> None:
-    await _connections(asyncio.get_running_loop()).aclose()
-
-
-@cache
-def _connections(loop: asyncio.AbstractEventLoop) -> httpx2.AsyncClient:
-    return openai.DefaultAioHttpClient()
+    if pool := _pools.pop(asyncio.get_running_loop(), None):
+        await pool.aclose()
+        _sdk.cache_clear()
 
 
 @lru_cache(maxsize=64)
 def _sdk(endpoint: Endpoint, loop: asyncio.AbstractEventLoop) -> openai.AsyncOpenAI:
+    if loop not in _pools:
+        _pools[loop] = openai.DefaultAioHttpClient()
     return openai.AsyncOpenAI(
         base_url=endpoint.base_url,
         api_key=endpoint.key or "no-key",  # without one, the SDK would send OPENAI_API_KEY to this host
-        http_client=_connections(loop),
+        http_client=_pools[loop],
         max_retries=0,  # the engine retries, so that people see each attempt
         timeout=httpx2.Timeout(None, connect=15),
     )

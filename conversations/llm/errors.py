@@ -3,6 +3,8 @@ import re
 from enum import StrEnum
 from typing import Self
 
+from conversations.llm.text import clean
+
 OVERFLOW = re.compile(
     r"context[ _](length|window|size|limit)|(prompt|input|message|request)s? (is )?too (long|large)"
     r"|too many (input )?tokens|input (token count|length)|exceed\w* .{0,40}(token limit|tokens)"
@@ -29,6 +31,10 @@ class ProviderError(Exception):
     def __init__(self, cause: Cause, message: str, retry_after: float | None = None) -> None:
         super().__init__(message)
         self.cause, self.message, self.retry_after = cause, message, retry_after
+
+    def without(self, secret: str) -> "ProviderError":
+        """Providers echo keys, and send whole pages as errors."""
+        return ProviderError(self.cause, clean(self.message, secret)[:2000], self.retry_after)
 
     @classmethod
     def from_body(cls, body: object, status: int | None = None, retry_after: float | None = None) -> Self:

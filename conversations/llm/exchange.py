@@ -11,7 +11,6 @@ from conversations.llm.formats import FORMATS
 from conversations.llm.reply import Reply
 from conversations.llm.request import Endpoint, Json, Request
 from conversations.llm.sse import DONE
-from conversations.llm.text import clean
 
 Transport = Callable[[Endpoint, str, Json], AsyncGenerator[list[Json], None]]
 CLIENT = "conversations.llm.client"
@@ -64,9 +63,7 @@ async def exchange(
             raise ProviderError(Cause.SILENT, f"Nothing came for {silence:g} s.") from None
     except ProviderError as error:
         if not (error.cause is Cause.UNREACHABLE and (reply.finish_reason or reply.saw_done)):
-            raise ProviderError(
-                error.cause, clean(error.message, endpoint.key)[:2000], error.retry_after
-            ) from None
+            raise error.without(endpoint.key) from None
     reply.finish()
 
 

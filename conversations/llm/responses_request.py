@@ -10,7 +10,7 @@ CALL_ITEMS = ("function_call", "custom_tool_call")
 def body(request: Request) -> Json:
     custom = request.custom_names
     items = [item for entry in request.history for item in _items(entry, request, custom)]
-    result = request.options | {"model": request.model, "input": items, "stream": True, "store": False}
+    result: Json = request.options | {"model": request.model, "input": items, "stream": True, "store": False}
     if request.sent_prompt:
         result["instructions"] = request.sent_prompt
     if Workaround.NO_ENCRYPTED_REASONING not in request.workarounds:

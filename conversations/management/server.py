@@ -1,4 +1,4 @@
-"""Daphne, with what it lacks: a start and a stop for the engine, and limits on what a client can make it hold."""
+"""Daphne, plus a start and a stop for the engine, and limits on what a client can make it hold."""
 
 import asyncio
 import gc
@@ -42,7 +42,8 @@ class Server(Daphne):  # type: ignore[misc]
     ) -> None:
         # Daphne insists on an endpoint of its own, but cannot give one a longer backlog, or share it.
         super().__init__(application, ["adopted"], ready_callable=self._adopt, request_buffer_size=2**16)
-        self.endpoints, self.listener, self.on_ready, self.has_model = [], listener, on_ready, has_model
+        self.endpoints: list[str] = []
+        self.listener, self.on_ready, self.has_model = listener, on_ready, has_model
 
     def _adopt(self) -> None:
         build = self.http_factory.buildProtocol

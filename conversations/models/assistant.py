@@ -38,7 +38,7 @@ class Assistant(models.Model):
     is_active = models.BooleanField(_("available to users"), default=True)
 
     def __str__(self) -> str:
-        if self.provider.is_demo:
+        if self.name == "Offline demo":
             return gettext("Offline demo")
         return self.model_id if self.name == "Default" and not self.model else self.name
 

@@ -36,7 +36,8 @@ class Provider(models.Model):
         ]
 
     def __str__(self) -> str:
-        return self.name
+        built_in = {"demo": _("Offline demo"), "environment": _("From the environment")}
+        return str(built_in.get(self.kind, self.name))
 
     def set_key(self, key: str) -> None:
         self.encrypted_key = _cipher().encrypt(key.encode()).decode() if key else ""
@@ -49,15 +50,23 @@ class Provider(models.Model):
     def is_available(self) -> bool:
         return self.kind != self.Kind.ENVIRONMENT or bool(settings.OPENAI_API_KEY or settings.OPENAI_BASE_URL)
 
+    @property
+    def wire_format(self) -> str:
+        if self.kind != self.Kind.ENVIRONMENT:
+            return self.api
+        return (
+            "responses"
+            if urlsplit(settings.OPENAI_BASE_URL or OPENAI_URL).hostname == "api.openai.com"
+            else "chat"
+        )
+
     def endpoint(self) -> Endpoint:
         if self.is_demo:
             return Endpoint("", "demo")
         if not self.is_available:
             raise ProviderError(Cause.KEY, "Neither OPENAI_API_KEY nor OPENAI_BASE_URL is set.")
         if self.kind == self.Kind.ENVIRONMENT:
-            url = settings.OPENAI_BASE_URL or OPENAI_URL
-            api = "responses" if urlsplit(url).hostname == "api.openai.com" else "chat"
-            return Endpoint(url, api, settings.OPENAI_API_KEY)
+            return Endpoint(settings.OPENAI_BASE_URL or OPENAI_URL, self.wire_format, settings.OPENAI_API_KEY)
         try:
             key = _cipher().decrypt(self.encrypted_key).decode() if self.encrypted_key else ""
         except InvalidToken:

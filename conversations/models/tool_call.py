@@ -60,6 +60,8 @@ class ToolCall(models.Model):
 
     status = models.CharField(_("status"), max_length=17, choices=Status)
     failure = models.CharField(max_length=13, choices=Failure, blank=True)
+    # The error without its particulars, by which the dashboard groups.
+    error_group = CleanText(blank=True)
     created_at = models.DateTimeField(_("time"), default=timezone.now)
     started_at = models.DateTimeField(null=True)
     duration_ms = models.FloatField(_("duration (ms)"), null=True)

@@ -7,6 +7,8 @@ from django.urls import reverse
 from django.utils.safestring import SafeString
 from django.utils.translation import gettext as _
 
+from conversations import toolbox
+from conversations.llm.literals import structure
 from conversations.llm.request import Json
 from conversations.models import ToolCall
 from conversations.models.attachment import IMAGE_TYPES
@@ -19,7 +21,7 @@ PAGE_CHARS = 40_000
 
 @dataclass
 class ValueView:
-    """A call's arguments or output. `text` is as much as was loaded, and `shown` how much goes in the page."""
+    """A call's arguments or output. `text` is what was loaded, and `shown` how much goes in the page."""
 
     call: ToolCall
     part: str
@@ -29,7 +31,7 @@ class ValueView:
 
     @cached_property
     def formatted(self) -> SafeString | None:
-        value = values.structure(self.text) if len(self.text) >= self.length else None
+        value = structure(self.text) if len(self.text) >= self.length else None
         return values.formatted(value) if value else None
 
     @property
@@ -75,6 +77,10 @@ class CallView:
         )
 
     @property
+    def can_run_again(self) -> bool:
+        return self.call.name in toolbox.everything()
+
+    @property
     def brief(self) -> str:
         return values.brief(self.call.arguments)
 
@@ -97,7 +103,7 @@ class CallView:
     @property
     def all_arguments(self) -> SafeString:
         """Whoever approves a call sees every character of it."""
-        value = None if self.call.freeform else values.structure(self.call.arguments)
+        value = None if self.call.freeform else structure(self.call.arguments)
         return values.formatted(value or self.call.arguments or {}, complete=True)
 
     @property

@@ -37,7 +37,7 @@ class ChartLayout:
             (min(*known, 0), max(*known, 0)) if self.kind == "bar" else (min(known), max(known))
         )
         self._slot = (width - LEFT - RIGHT) / len(self.labels)
-        self.shows_values = len(self.labels) * len(chart["series"]) <= 16
+        self.shows_values = len(self.labels) * len(chart["series"]) <= width // 30
         self.series = [self._series(n, name, values) for n, (name, values) in enumerate(chart["series"])]
 
     @property

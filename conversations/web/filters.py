@@ -1,6 +1,6 @@
 from django import template
 
-from conversations.web import sidebar
+from conversations.web import sequence, sidebar
 
 register = template.Library()
 
@@ -23,6 +23,9 @@ def whole(number: float | None) -> str:
 @register.filter
 def grouped(number: float | None) -> str:
     return f"{number:,.0f}" if isinstance(number, int | float) else "—"
+
+
+register.filter("arrows", sequence.arrows)
 
 
 @register.inclusion_tag("chat/conversation_list.html", takes_context=True)

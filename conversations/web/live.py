@@ -137,6 +137,6 @@ class LiveTurn:
         html = render_to_string(
             "partials/turn.html", context | {"tracebacks": turn.conversation.owner.is_staff}
         )
-        rows = (row for round_ in view.rounds for row in (round_, *round_.calls))
+        rows = view.rounds + view.calls
         self.kept |= {"question", "answer", "reasoning", *(row.dom_id for row in rows if row.is_settled)}
         return html

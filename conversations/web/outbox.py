@@ -17,7 +17,7 @@ logger = logging.getLogger(__name__)
 
 
 def conversation_group(owner: int, conversation: uuid.UUID) -> str:
-    """With the owner in the name, a socket that opened before the conversation existed hears nobody else's."""
+    """A socket may open before its conversation exists. The owner's id keeps it from hearing another's."""
     return f"conversation.{owner}.{conversation.hex}"
 
 

@@ -49,7 +49,7 @@ def url_of(round_: Round) -> str:
 
 def as_curl(round_: Round, trace: Trace) -> str:
     address = shlex.quote(url_of(round_)) if url_of(round_) else '"$OPENAI_BASE_URL/chat/completions"'
-    # JSON has no line that could end the quoted here-document, and no limit on its size as an argument has.
+    # No line of JSON can end the quoted here-document, which unlike an argument may be of any size.
     return (
         f'curl -N {address} \\\n  -H "Authorization: Bearer $API_KEY" -H "Content-Type: application/json" \\\n'
         f"  --data-binary @- <<'JSON'\n{_pretty(body_of(round_, trace))}\nJSON\n"

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
-from conversations.web import values
+from conversations.llm.literals import structure
 from conversations.web.call_view import CallView
 from conversations.web.turn_view import RoundView, TurnView
 
@@ -62,7 +63,7 @@ def _asks_for(round_: RoundView, calls: list[CallView]) -> str:
 
 
 def _outcome(each: CallView) -> str:
-    words = {"thing": _in_words(each), "outcome": each.outcome[:80]}
+    words = {"thing": _in_words(each), "outcome": Truncator(each.outcome.partition(". ")[0]).chars(70)}
     if each.call.status == "succeeded":
         return (
             _("The app gets %(thing)s: %(outcome)s") if each.outcome else _("The app gets %(thing)s")
@@ -77,7 +78,7 @@ def _in_words(each: CallView) -> str:
         "get_time": _("the time in %s"),
         "calculate": _("the value of %s"),
     }
-    arguments = values.structure(each.call.arguments)
+    arguments = structure(each.call.arguments)
     if each.call.name in subjects and isinstance(arguments, dict):
         subject = arguments.get("location") or arguments.get("city") or each.brief
         return subjects[each.call.name] % str(subject)[:60]

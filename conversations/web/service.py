@@ -4,8 +4,8 @@ import asyncio
 import contextvars
 import logging
 import uuid
-from collections.abc import Callable
-from typing import Any, Literal
+from collections.abc import Callable, Coroutine
+from typing import Any, Literal, TypeVar
 
 from channels.layers import get_channel_layer
 from django.conf import settings
@@ -23,6 +23,7 @@ from conversations.models import Turn
 from conversations.web.live import CATCH_UP, Broadcaster
 from conversations.web.outbox import WORKERS, Outbox, conversation_group, user_group
 
+T = TypeVar("T")
 Order = Literal["stop", "nudge", "show"]
 logger = logging.getLogger(__name__)
 
@@ -76,6 +77,13 @@ def run(turn: Turn) -> None:
 def order(order: Order, turn: Turn) -> None:
     """To the turn's worker, in whichever process. If this is lost, the worker finds out from the database."""
     _soon(lambda service: service.order(order, turn.pk))
+
+
+def wait_for(work: Coroutine[Any, Any, T]) -> T:
+    """Run on the event loop, which owns the connections to providers and MCP servers."""
+    if running is None:
+        raise RuntimeError("This needs a server: use `serve` or `runserver`.")
+    return contextvars.Context().run(asyncio.run_coroutine_threadsafe, work, running.loop).result()
 
 
 def refresh_pages(owner: int, conversation: uuid.UUID) -> None:

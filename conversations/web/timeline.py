@@ -13,7 +13,7 @@ class Timeline:
 
     def __init__(self, trace: Trace) -> None:
         now = timezone.now().timestamp() * 1000
-        spans = sorted(filter(None, (_span(row, now) for row in (*trace.rounds, *trace.calls))))
+        spans = sorted(span for row in trace.rounds + trace.calls if (span := _span(row, now)))
         self._starts: list[float] = []
         self._shifts: list[float] = []
         end = shift = spans[0][0] if spans else 0.0

@@ -9,6 +9,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from conversations.engine.replies import unfenced
+from conversations.llm.literals import structure
 from conversations.llm.reply import CUT_ENDINGS
 from conversations.models import Round, ToolCall, Trace
 from conversations.models.tool_call import PREVIEW_CHARS
@@ -153,7 +154,7 @@ class TurnView:
         round_ = answer_round(self.trace)
         text = self.trace.said(round_)[0] if round_ else ""
         if round_ and round_.structured and round_.succeeded:
-            data = values.formatted(values.structure(unfenced(text)) or text, complete=True)
+            data = values.formatted(structure(unfenced(text)) or text, complete=True)
             return SafeString(f'<div class="data">{data}</div>')
         return markdown.render(text)
 

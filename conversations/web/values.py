@@ -1,10 +1,7 @@
 """Arguments and outputs as people read them: fields, tables and lists, with Chinese unescaped."""
 
-import ast
 import json
-import warnings
 from collections.abc import Iterable
-from contextlib import suppress
 from html import escape
 from typing import Any
 
@@ -12,24 +9,11 @@ from django.utils.safestring import SafeString
 from django.utils.translation import gettext as _
 from pydantic_core import from_json
 
-from conversations.llm.text import clean_json
+from conversations.llm.literals import structure
 
 MAX_ITEMS = 200
 MAX_CELLS = 1500
 MAX_TEXT = 5000
-
-
-def structure(text: str) -> dict[str, Any] | list[Any] | None:
-    """JSON, or the Python repr that many programs send in its place."""
-    if not text.lstrip().startswith(("{", "[")):
-        return None
-    with suppress(ValueError):
-        return from_json(text)  # type: ignore[no-any-return]
-    with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-        with warnings.catch_warnings(action="ignore"):
-            value = ast.literal_eval(text.strip()) if len(text) < 100_000 else None
-        return clean_json(value) if isinstance(value, dict | list) else None
-    return None
 
 
 def brief(arguments: str) -> str:

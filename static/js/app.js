@@ -64,7 +64,7 @@ document.addEventListener("click", ({ target }) => {
   if (!sidebar.contains(target)) showSidebar(target.matches("[data-toggle]"));
   if (target.matches("[data-open]")) document.getElementById(target.dataset.open).showModal();
   if (target.matches("[data-close]")) target.closest("dialog").close();
-  if (target.matches("[data-dismiss]")) target.closest("form").remove();
+  if (target.matches("[data-dismiss]")) target.closest(target.dataset.dismiss || "form").remove();
   if (target.matches("[data-inspect]")) onInspect(target);
   if (target.matches("[data-inspect-close]")) closeInspector();
   if (target === toast) toast.textContent = "";

@@ -5,19 +5,18 @@ from argparse import ArgumentParser
 from contextlib import redirect_stdout
 from typing import Any, TextIO
 
-from django.contrib.auth.hashers import make_password
 from django.contrib.auth.models import User
 from django.core.management import BaseCommand, CommandError
 
 from conversations import actions, toolbox
 from conversations.llm.request import Json
-from conversations.management import startup
+from conversations.management import accounts, startup
 from conversations.management.foreground import foreground
 from conversations.management.terminal import Printer, printable
 from conversations.models import Assistant, Conversation, Trace, Turn
 from conversations.web.wording import CAUSES
 
-NO_TURN = {
+NO_TURN: Json = {
     "conversation": None,
     "status": "failed",
     "error": None,
@@ -63,7 +62,7 @@ class Command(BaseCommand):
     def _ask(self, out: TextIO | None, options: Json) -> Trace:
         startup.migrate()
         toolbox.everything()
-        user = _user(options["user"])
+        user = accounts.named(options["user"]) if options["user"] else accounts.reserved(toolbox.ASK_ACCOUNT)
         conversation = _conversation(user, options["conversation"])
         assistant = _assistant(options["assistant"], conversation)
         with foreground(Printer(out) if out else lambda event, trace: None) as engine:
@@ -73,15 +72,6 @@ class Command(BaseCommand):
             while trace.turn.status == "waiting" and sys.stdin.isatty():
                 trace = engine.run(_prompt_for_approval(user, trace))
         return trace
-
-
-def _user(name: str | None) -> User:
-    if name is None:
-        unusable = {"is_active": False, "password": make_password(None)}
-        return User.objects.get_or_create(username=toolbox.ASK_ACCOUNT, defaults=unusable)[0]
-    if user := User.objects.filter(username=name, is_active=True).first():
-        return user
-    raise CommandError(f"There is no active user {name!r}.")
 
 
 def _conversation(user: User, pk: str | None) -> Conversation:

@@ -16,6 +16,7 @@ from conversations import toolbox
 from conversations.management import startup
 from conversations.management.supervisor import supervise
 from conversations.models import Assistant
+from conversations.playground.runs import close_abandoned_runs
 from conversations.web import setup
 
 
@@ -42,6 +43,8 @@ class Command(BaseCommand):
             reason = os.strerror(number) if (number := getattr(error, "errno", 0) or 0) > 0 else error
             raise CommandError(f"Cannot listen on {host}:{port} ({reason}). Try another --port.") from None
         startup.migrate()
+        setup.adopt_demo_data()
+        close_abandoned_runs()
         site = (
             settings.PUBLIC_URL
             or f"http://{'[::1]' if ':' in host else '127.0.0.1'}:{listener.getsockname()[1]}"

@@ -33,6 +33,7 @@ def first_admin(request: HttpRequest) -> HttpResponseBase:
             if not setup.is_needed():
                 return redirect("home")
             user.save()
+            setup.adopt_demo_data()
         login(request, user, "django.contrib.auth.backends.ModelBackend")
         return redirect("home")
     return render(request, "registration/setup.html", {"form": form})

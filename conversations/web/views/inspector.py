@@ -7,7 +7,7 @@ from django.views.decorators.http import require_GET
 
 from conversations import actions
 from conversations.models import Round, Trace, Turn
-from conversations.web import requests, sequence
+from conversations.web import requests
 from conversations.web.http import REVIEW, Request, plain_text
 from conversations.web.turn_view import TurnView
 
@@ -19,7 +19,7 @@ def show(request: Request, pk: int) -> HttpResponse:
     context = {"view": view, "turn": trace.turn, "tab": tab if tab in ("requests", "usage") else "sequence"}
     if tab == "requests" and _may_see_requests(request.user, trace):
         context["requests"] = list(requests.request_views(view))
-    return render(request, "chat/inspector.html", context | {"arrows": sequence.arrows(view)})
+    return render(request, "chat/inspector.html", context)
 
 
 @require_GET

@@ -1,0 +1,26 @@
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from django.core.management import BaseCommand, CommandError
+
+from conversations.actions import Refused
+from conversations.management import accounts
+from conversations.sharing.importing import import_file
+
+
+class Command(BaseCommand):
+    help = "Import OpenAI-format conversations from a JSON or JSONL file."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("file", type=Path)
+        parser.add_argument("--user", metavar="NAME", required=True)
+
+    def handle(self, *args: Any, file: Path, user: str, **options: Any) -> None:
+        try:
+            with file.open("rb") as source:
+                conversations = import_file(accounts.named(user), source)
+        except (OSError, Refused) as error:
+            raise CommandError(f"{file}: {error}") from None
+        for conversation in conversations:
+            self.stdout.write(conversation.get_absolute_url())

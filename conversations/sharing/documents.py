@@ -1,0 +1,84 @@
+"""A conversation as a file that stands alone."""
+
+import base64
+import hashlib
+import re
+from collections.abc import Iterator
+
+import comrak
+from django.conf import settings
+from django.template.loader import render_to_string
+from django.utils.translation import gettext as _
+
+from conversations.models import Attachment, Conversation
+from conversations.models.attachment import IMAGE_TYPES
+from conversations.sharing import frozen
+from conversations.web.turn_view import TurnView
+
+STYLES = ("css/base.css", "css/turn.css", "css/replay.css")
+SCRIPTS = ("js/trace.js", "js/replay.js")
+CODE = re.compile(r"(```.*?(?:```|\Z)|`[^`\n]+`)", re.S)
+
+
+def as_html(conversation: Conversation) -> str:
+    style, scripts = "".join(map(_static, STYLES)), [_static(name) for name in SCRIPTS]
+    allowed = " ".join(map(_hash, scripts))
+    policy = f"default-src 'none'; img-src data:; style-src {_hash(style)}; script-src {allowed}"
+    views = frozen.thaw(frozen.freeze(frozen.finished_path(conversation), with_outputs=True), _data_url)
+    context = {
+        "title": conversation.title,
+        "views": views,
+        "style": style,
+        "scripts": scripts,
+        "policy": policy,
+    }
+    return render_to_string("sharing/export.html", context)
+
+
+def as_markdown(conversation: Conversation) -> str:
+    views = frozen.thaw(frozen.freeze(frozen.finished_path(conversation), with_outputs=True), str)
+    return (
+        "\n\n".join([f"# {_literal(conversation.title)}", *(part for v in views for part in _parts(v))])
+        + "\n"
+    )
+
+
+def _parts(view: TurnView) -> Iterator[str]:
+    yield from ("## " + _("User"), _literal(view.trace.question), "## " + _("Assistant"))
+    for step in view.rounds:
+        if text := view.trace.said(step.round)[0]:
+            yield _inert(text)
+        for each in step.calls:
+            yield f"**{_literal(each.call.name)}** · {each.status_label}"
+            for value in each.parts:
+                fence = "`" * max(3, 1 + max(map(len, re.findall("`+", value.raw)), default=0))
+                yield f"{fence}\n{value.raw}{'…' if value.is_cut else ''}\n{fence}"
+    if view.trace.turn.status != "done":
+        yield f"*{view.cause or view.trace.turn.get_status_display()}*"
+
+
+def _literal(text: str) -> str:
+    return re.sub(r"([\\`*_\[\]<>#|~&])", r"\\\1", text)
+
+
+def _inert(answer: str) -> str:
+    """Markdown whose raw HTML stays text, whose images are links, and whose last fence is closed."""
+    parts, tail = CODE.split(answer), "\n```" if answer.count("```") % 2 else ""
+    inert = "".join(p if n % 2 else re.sub(r"\\*(<|!(?=\[))", r"\\\1", p) for n, p in enumerate(parts)) + tail
+    # If the parser disagrees about what was code, nothing is left as markup.
+    parsed = comrak.render_markdown(inert)
+    return _literal(answer) if "<!-- raw HTML omitted -->" in parsed or "<img" in parsed else inert
+
+
+def _static(name: str) -> str:
+    return (settings.STATICFILES_DIRS[0] / name).read_text(encoding="utf-8")
+
+
+def _hash(text: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
+
+
+def _data_url(pk: str) -> str:
+    file = Attachment.objects.get(pk=pk)
+    media_type = file.media_type if file.media_type in IMAGE_TYPES else "application/octet-stream"
+    return f"data:{media_type};base64,{base64.b64encode(file.data).decode()}"

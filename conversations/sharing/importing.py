@@ -1,0 +1,161 @@
+"""Saves another program's conversations as traces. Nothing is run, and no timing is made up."""
+
+from typing import IO
+
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.utils.translation import gettext as _
+
+from conversations.actions import Refused
+from conversations.engine import results
+from conversations.llm.request import Json
+from conversations.llm.text import clean, clean_json
+from conversations.models import Conversation, Message, Round, Snapshot, ToolCall, Turn
+from conversations.models.transactions import writing
+from conversations.sharing import openai_files
+from conversations.sharing.openai_files import Said, Transcript
+from tools.execution import Failure, Outcome
+
+# An import is one transaction, and on SQLite every other write waits for it.
+MAX_MESSAGES = 10_000
+OPTIONS: Json = {
+    "api": "chat",
+    "base_url": "",
+    "author": "import",
+    "private_prompt": False,
+    "request": {},
+    "hosted_tools": [],
+    "answer_schema": None,
+}
+
+
+def import_file(user: User, file: IO[bytes]) -> list[Conversation]:
+    data = file.read(settings.MAX_IMPORT_BYTES + 1)
+    if len(data) > settings.MAX_IMPORT_BYTES:
+        message = _("The file is larger than %(limit)d bytes (TRACECHAT_MAX_IMPORT_BYTES).")
+        raise Refused(message % {"limit": settings.MAX_IMPORT_BYTES})
+    transcripts = openai_files.read(data)
+    if sum(len(transcript.messages) for transcript in transcripts) > MAX_MESSAGES:
+        raise Refused(_("The file has more than %(limit)d messages. Split it.") % {"limit": MAX_MESSAGES})
+    imports = [_Import(user, transcript) for transcript in transcripts]
+    with writing():
+        _save(imports)
+    return [each.conversation for each in imports]
+
+
+class _Import:
+    """The unsaved rows of one conversation."""
+
+    def __init__(self, user: User, transcript: Transcript) -> None:
+        self.user, self.model = user, transcript.model or ""
+        self.conversation = Conversation(owner=user, origin=Conversation.Origin.IMPORT)
+        self.turns: list[Turn] = []
+        self.messages: list[Message] = []
+        self.rounds: list[Round] = []
+        self.calls: list[ToolCall] = []
+        self.unanswered: list[int] = []
+        self.prompt, self.tools = Snapshot.of(""), Snapshot.of(_flat_tools(transcript.tools or []))
+        for number, said in enumerate(transcript.messages):
+            self._add(said, f"{transcript.place}, messages[{number}]")
+        self._close_calls()
+        if not self.turns:
+            raise Refused(_("%s: there is no user or assistant message.") % transcript.place)
+        self.conversation.title = Conversation.title_from(self.messages[0].content)
+
+    def _add(self, said: Said, place: str) -> None:
+        if said.role in ("system", "developer"):
+            self.prompt = Snapshot.of(f"{self.prompt.value}\n\n{clean(said.content)}".strip())
+        elif said.role in ("tool", "function"):
+            answered = next(
+                (n for n in self.unanswered if said.tool_call_id in (None, self.calls[n].provider_id)), None
+            )
+            if answered is None:
+                raise Refused(
+                    _("%s: this result answers no call of the assistant message before it.") % place
+                )
+            failure = Failure.TOOL_ERROR if said.content.startswith("Error: ") else None
+            text = said.content.removeprefix("Error: ")
+            self._end(answered, results.ending(self.calls[answered], Outcome(text, failure)))
+        elif said.role == "user":
+            self._open_turn(said.content)
+        else:
+            self._add_round(said)
+
+    def _open_turn(self, text: str) -> None:
+        self._close_calls()
+        depth, parent = len(self.turns), self.turns[-1] if self.turns else None
+        turn = Turn(
+            conversation=self.conversation,
+            parent=parent,
+            depth=depth,
+            submit_key=str(depth),
+            status="stopped",
+        )
+        self.turns.append(turn)
+        self._say("user", text if text.strip() else "(no text)")
+
+    def _add_round(self, said: Said) -> None:
+        self._close_calls()
+        if not self.turns:
+            self._open_turn("")
+        message = self._say("assistant", said.content or said.refusal)
+        message.reasoning, message.author, turn = said.reasoning_content, OPTIONS["author"], self.turns[-1]
+        snapshots = {"prompt": self.prompt, "tools": self.tools, "options": Snapshot.of(OPTIONS)}
+        round_ = Round(
+            turn=turn, model=self.model, message=message, message_count=message.position, **snapshots
+        )
+        self.rounds.append(round_)
+        calls = said.tool_calls or ([said.function_call] if said.function_call else [])
+        turn.status = "stopped" if calls else "done"
+        for position, asked in enumerate(calls):
+            call = ToolCall(
+                turn=turn, round=round_, position=position, user=self.user, model=self.model, origin="import"
+            )
+            call.provider_id, call.name, call.arguments = asked.id or "", asked.name[:200], asked.arguments
+            call.freeform = asked.type == "custom"
+            self.unanswered.append(len(self.calls))
+            self.calls.append(call)
+
+    def _say(self, role: str, content: str) -> Message:
+        position = 0 if role == "user" else self.messages[-1].position + 1
+        self.messages.append(Message(turn=self.turns[-1], position=position, role=role, content=content))
+        return self.messages[-1]
+
+    def _end(self, number: int, ending: results.Ending) -> None:
+        self.unanswered.remove(number)
+        self.calls[number] = ending.call
+        ending.call.result = self._say("tool", ending.for_model)
+
+    def _close_calls(self) -> None:
+        for number in list(self.unanswered):
+            outcome = Outcome("The imported file has no result for this call.")
+            self._end(number, results.ending(self.calls[number], outcome, ToolCall.Status.INTERRUPTED))
+
+
+def _flat_tools(tools: list[Json]) -> list[Json]:
+    flat = [
+        tool | inner if isinstance(inner := tool.get(str(tool.get("type"))), dict) else tool for tool in tools
+    ]
+    keys = ("name", "description", "parameters")
+    return [
+        clean_json(
+            {"type": "custom" if tool.get("type") == "custom" else "function"}
+            | {k: tool[k] for k in keys if k in tool}
+        )
+        for tool in flat
+        if isinstance(tool.get("name"), str)
+    ]
+
+
+def _save(imports: list[_Import]) -> None:
+    rounds = [round_ for each in imports for round_ in each.rounds]
+    snapshots = {snapshot for round_ in rounds for snapshot in (round_.prompt, round_.tools, round_.options)}
+    Snapshot.objects.bulk_create(snapshots, ignore_conflicts=True)
+    Conversation.objects.bulk_create(each.conversation for each in imports)
+    for each in imports:
+        for turn in each.turns:  # each needs its parent's id
+            turn.save()
+        Conversation.objects.filter(pk=each.conversation.pk).update(head=each.turns[-1])
+    Message.objects.bulk_create(message for each in imports for message in each.messages)
+    Round.objects.bulk_create(rounds)
+    ToolCall.objects.bulk_create(call for each in imports for call in each.calls)
