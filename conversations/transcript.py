@@ -101,7 +101,11 @@ class _Entries:
         self, messages: Sequence[Row], calls: Iterable[Row], replies: dict[int, int | None], options: Json
     ) -> None:
         self.author = options["author"]
-        self.results = {message.id: message.content for message in messages if message.role == "tool"}
+        self.results = {
+            message.id: message.content
+            for message in messages
+            if message.role == "tool" and message.content.strip()
+        }
         self.messages: defaultdict[int, list[Row]] = defaultdict(list)
         self.calls: defaultdict[int | None, list[Row]] = defaultdict(list)
         for message in messages:

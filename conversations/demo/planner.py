@@ -113,10 +113,12 @@ def _chinese_cities(text: str) -> Iterator[tuple[int, str]]:
 
 
 def _latin_cities(text: str, guess: bool) -> Iterator[tuple[int, str]]:
+    text = re.sub(r"['’]s\b", "  ", text)
     words = list(re.finditer(r"[A-Za-zÀ-ɏ][A-Za-zÀ-ɏ'’./_-]*", text))
     taken = 0
     for n, word in enumerate(words):
-        if word.start() < taken or re.sub(r"['’]s$|\W", "", word[0].lower()) in STOP_WORDS:
+        is_named = word[0].istitle() and re.search(r"\b(in|for) $", text[: word.start()])
+        if word.start() < taken or (re.sub(r"\W", "", word[0].lower()) in STOP_WORDS and not is_named):
             continue
         spans = [text[word.start() : last.end()].rstrip(".") for last in reversed(words[n : n + 4])]
         introduced = re.search(r"(\b(in|for|at|and)|[和与、,])\s*$", text[: word.start()], re.I)

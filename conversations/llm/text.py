@@ -6,6 +6,8 @@ from typing import Any
 REDACTED = "[redacted]"
 # Shorter keys are placeholders for local servers, such as "test", and ordinary words too.
 MIN_SECRET_LENGTH = 8
+# This much of a key, such as "sk-", may show. Otherwise every word that ends in "s" would be held back.
+HARMLESS = 3
 
 
 def clean(text: str, secret: str = "") -> str:
@@ -13,7 +15,7 @@ def clean(text: str, secret: str = "") -> str:
     if not text.isascii():
         text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     text = text.replace("\0", "\ufffd")
-    return text.replace(secret, REDACTED) if len(secret) >= MIN_SECRET_LENGTH else text
+    return text.replace(secret, secret[:HARMLESS] + REDACTED) if len(secret) >= MIN_SECRET_LENGTH else text
 
 
 def clean_json(value: Any, secret: str = "") -> Any:
@@ -40,11 +42,13 @@ class StreamedText:
 
     def read(self, final: bool = False) -> str:
         if self._pieces or (final and self._held):
-            fresh = self._held + "".join(self._pieces)
+            shown = self._text[-HARMLESS:]
+            text = shown + self._held + "".join(self._pieces)
             self._pieces.clear()
-            fresh = fresh.replace(self._secret, REDACTED) if self._secret else fresh
-            cut = len(fresh) if final else self._safe_length(fresh)
-            self._text, self._held = self._text + clean(fresh[:cut]), fresh[cut:]
+            if self._secret:
+                text = text.replace(self._secret, self._secret[:HARMLESS] + REDACTED)
+            cut = len(text) if final else max(len(shown), self._safe_length(text))
+            self._text, self._held = self._text + clean(text[len(shown) : cut]), text[cut:]
         return self._text
 
     def _safe_length(self, text: str) -> int:
@@ -52,8 +56,8 @@ class StreamedText:
         if "\ud800" <= text[-1:] <= "\udbff":
             return len(text) - 1
         at = max(0, len(text) - len(self._secret))
-        while self._secret and (at := text.find(self._secret[0], at)) >= 0:
+        while self._secret and (at := text.find(self._secret[:HARMLESS], at)) >= 0:
             if self._secret.startswith(text[at:]):
-                return at
+                return at + HARMLESS
             at += 1
         return len(text)

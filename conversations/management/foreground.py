@@ -1,7 +1,6 @@
 """Runs turns in a command's own process, through the same engine as a server."""
 
 import asyncio
-import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -24,17 +23,16 @@ class Foreground:
 
     def run(self, turn: Turn) -> Trace:
         """Until it ends or waits for approval. Ctrl-C stops it."""
-        self.runner.run(self._run(turn.pk))
+        try:
+            self.runner.run(self._run(turn.pk))
+        except KeyboardInterrupt:
+            self.runner.run(self._run(turn.pk, stop=True))
         return Trace.load([Turn.objects.get(pk=turn.pk)])[0]
 
-    async def _run(self, pk: int) -> None:
-        loop = asyncio.get_running_loop()
-        previous = signal.signal(signal.SIGINT, lambda *_: loop.call_soon_threadsafe(self.worker.stop, pk))
-        try:
-            self.worker.start(pk)
+    async def _run(self, pk: int, stop: bool = False) -> None:
+        (self.worker.stop if stop else self.worker.start)(pk)
+        if self.worker.tasks:
             await asyncio.wait(self.worker.tasks.values())
-        finally:
-            signal.signal(signal.SIGINT, previous)
 
 
 @contextmanager

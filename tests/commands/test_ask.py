@@ -1,0 +1,65 @@
+import json
+import os
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from conversations.models import Conversation, Note, ToolCall, Turn
+from tests.support.provider import calls, refuses, says, usage
+from tests.support.site import ROOT, environment, manage
+
+
+def test_the_environment_defines_the_default_assistant(transactional_db, provider):
+    env = {"OPENAI_BASE_URL": provider.url, "OPENAI_MODEL": "openai/gpt-4o"}
+    provider.will(calls(("echo", {"text": "北京"})), says("Done.", usage(3, 4)), refuses("No such key", 401))
+    first = manage("ask", "Hi", "--json", **env)
+    conversation = Conversation.objects.get()
+    assert (first.returncode, provider.requests[0]["model"]) == (0, "openai/gpt-4o")
+    assert json.loads(first.stdout) == {
+        "conversation": str(conversation.pk),
+        "status": "done",
+        "error": None,
+        "answer": "Done.",
+        "tool_calls": [
+            {"name": "echo", "arguments": '{"text": "北京"}', "status": "succeeded", "output": "北京"}
+        ],
+        "usage": {"input_tokens": 3, "output_tokens": 4},
+    }
+    assert not (conversation.owner.is_active or conversation.owner.has_usable_password())
+    second = manage("ask", "More", "--json", "--conversation", conversation.pk, **env)
+    assert second.returncode == 1 and "No such key" in json.loads(second.stdout)["error"]
+
+
+@pytest.mark.parametrize("option", ["--conversation", "--user", "--assistant", "--tool-choice"])
+def test_a_bad_option_is_still_one_json_object(transactional_db, option):
+    run = manage("ask", "Hi", "--json", option, "nonsense")
+    assert (run.returncode, json.loads(run.stdout)["status"], run.stderr) == (1, "failed", "")
+
+
+def test_it_prints_the_trace_and_no_escape_sequences(assistant, provider):
+    provider.will(calls(("echo", {"text": "\x1b[2J"})), says("Done\x1b]0;title\x07"))
+    printed = manage("ask", "Hi").stdout
+    assert "✓ echo" in printed and "Done" in printed and "\x1b" not in printed
+
+
+def test_approval_is_asked_on_a_terminal_and_otherwise_left_waiting(user):
+    assert json.loads(manage("ask", "Save a note: milk", "--json").stdout)["status"] == "waiting"
+    keyboard, terminal = os.openpty()
+    os.write(keyboard, b"y\n")
+    run = manage("ask", "Save a note: tea", "--user", "owner", stdin=terminal)
+    assert run.returncode == 0 and "Approve?" in run.stderr
+    assert list(Note.objects.values_list("owner", "text")) == [(user.pk, "tea")]
+
+
+def test_ctrl_c_stops_the_turn(assistant, provider, gate):
+    provider.will(calls(("hold", gate.arguments)))
+    with subprocess.Popen([sys.executable, ROOT / "manage.py", "ask", "Hi"], env=environment()) as process:
+        gate.wait_for_runs()
+        process.send_signal(signal.SIGINT)
+    assert (process.returncode, Turn.objects.get().status, ToolCall.objects.get().status) == (
+        1,
+        "stopped",
+        "interrupted",
+    )

@@ -1,0 +1,170 @@
+import pytest
+from django.core import serializers
+
+from conversations.models import Assistant, Message, Provider, Round, Snapshot, ToolCall, Turn
+from conversations.web.turn_view import TurnView
+from tests.conftest import KEY
+from tests.support.provider import DONE, DROP, Status, calls, delta, finish, piece, refuses, says, usage
+
+SO_FAR = delta(content="So far")
+FATAL = {
+    "an error event": ([SO_FAR, piece(0, "a", "ping", "{}"), {"error": {"message": "overloaded"}}], "overloaded", "So far"),
+    "an error after the finish": ([SO_FAR, finish(), {"error": "too late"}], "too late", "So far"),
+    "an error field": (['error: {"message": "no slot"}\n\n', DONE], "no slot", ""),
+    "an error event without JSON": (["event: error\ndata: it broke\n\n"], "it broke", ""),
+    "a cut connection": ([SO_FAR, 0.3, DROP], "connection broke", "So far"),
+    "an early close": ([SO_FAR], "closed before", "So far"),
+    "a malformed event": ([SO_FAR, 'data: {"choi\n\n', finish()], "Malformed", "So far"),
+    "an unreadable event": ([{"choices": "none"}], "Unreadable", ""),
+    "an unknown finish reason": ([SO_FAR, finish("sensitive")], "sensitive", "So far"),
+    "an empty answer": ([delta(content=" \n"), finish()], "empty", " \n"),
+    "only reasoning": ([delta(reasoning_content="Hm"), finish("length")], "token limit", ""),
+    "JSON in place of a stream": (Status(200, {"error": "Unexpected endpoint"}), "Unexpected endpoint", ""),
+    "an error in a list": (Status(400, [{"error": {"message": "not enabled"}}]), "not enabled", ""),
+    "a nested error": (Status(422, {"message": {"detail": [{"msg": "bad field"}]}}), "bad field", ""),
+    "a bad key": (refuses("Incorrect API key", 401), "Incorrect API key", ""),
+    "no credit": (refuses("insufficient_quota", 429), "quota", ""),
+    "a long wait": (refuses("come back later", 429, Retry_After=3600), "come back later", ""),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize(("reply", "error", "text"), FATAL.values(), ids=FATAL)
+def test_a_fault_fails_its_turn_and_not_the_next(chat, provider, reply, error, text):
+    provider.will(reply)
+    trace = chat.ask()
+    assert (trace.turn.status, trace.answer, trace.calls, len(provider.requests)) == ("failed", text, [], 1)
+    assert error in trace.turn.error
+    assert chat.ask().answer == "OK."
+
+
+HI = delta(content="Hi")
+HARMLESS = {
+    "keep-alives": [
+        ": wait\n\n",
+        "event: ping\n\n",
+        "data:\n\n",
+        "data: ping\n\n",
+        "retry: 5\n\n",
+        *says("Hi"),
+    ],
+    "usage and no finish reason": [HI, usage(1, 1)],
+    "DONE and no finish reason": [HI, DONE],
+    "no DONE": [HI, finish("STOP")],
+    "a cut after the finish": [HI, finish(), 0.2, DROP],
+    "an event on two lines": ['data: {"choices":\ndata: [{"delta": {"content": "Hi"}}]}\n\n', finish()],
+    "a whole completion": Status(200, {"choices": [{"message": {"content": "Hi"}, "finish_reason": "stop"}]}),
+}
+
+
+@pytest.mark.parametrize("reply", HARMLESS.values(), ids=HARMLESS)
+def test_an_oddity_is_no_fault(chat, provider, reply):
+    provider.will(reply)
+    trace = chat.ask()
+    assert (trace.turn.status, trace.answer) == ("done", "Hi")
+
+
+def test_a_busy_provider_is_tried_again_and_each_attempt_is_kept(chat, provider):
+    provider.will(
+        calls(("ping", {})), Status(503, "<html>busy</html>"), refuses("slow down", 429, Retry_After=0.3)
+    )
+    trace = chat.ask()
+    assert [r.error for r in trace.rounds] == ["", "HTTP 503: busy", "HTTP 429: slow down", ""]
+    assert (trace.rounds[3].started_at - trace.rounds[2].finished_at).total_seconds() >= 0.3
+    assert len(trace.calls) == 1
+
+
+def test_the_demo_never_stands_in_for_an_unreachable_provider(chat, provider):
+    provider.shutdown()
+    provider.server_close()
+    trace = chat.ask("Time in Paris?")
+    assert (trace.turn.cause, len(trace.rounds), trace.answer) == ("unreachable", 3, "")
+
+
+def test_a_refused_option_is_dropped_and_remembered(chat, provider):
+    provider.will(Status(422, {"detail": [{"loc": ["body", "stream_options"], "msg": "Extra inputs"}]}))
+    assert chat.ask().answer == chat.ask().answer == "OK."
+    assert ["stream_options" in request for request in provider.requests] == [True, False, False]
+
+
+def test_refused_forcing_steps_down_and_the_trace_says_so(chat, provider):
+    provider.will(refuses("Invalid tool_choice type"), refuses("not supported while thinking"))
+    notes = list(TurnView(chat.ask(tool_choice="ping")).notes)
+    assert [request.get("tool_choice") for request in provider.requests][1:] == ["required", None]
+    assert [len(request["tools"]) for request in provider.requests] == [1, 1, 1]
+    assert "refused the tool choice" in notes[0] and "did not follow" in notes[1]
+
+
+def test_a_custom_tool_is_native_or_else_a_function(chat, provider):
+    provider.will(
+        [
+            delta(tool_calls=[{"index": 0, "id": "a", "custom": {"name": "run_sql", "input": "SELECT 1"}}]),
+            DONE,
+        ]
+    )
+    assert chat.ask().calls[0].output == "ran SELECT 1"
+    assert provider.requests[1]["messages"][2]["tool_calls"][0]["custom"] == {
+        "name": "run_sql",
+        "input": "SELECT 1",
+    }
+    provider.will(refuses("unknown variant `custom`"), calls(("run_sql", {"input": "SELECT 2"})))
+    assert chat.ask().calls[0].output == "ran SELECT 2"
+    assert '"custom"' not in str(provider.requests[-1]).replace("'", '"')
+
+
+@pytest.mark.parametrize(
+    ("message", "sent"),
+    [
+        ("The reasoning_content in the thinking mode must be passed back", "'reasoning_content': ''"),
+        ("Function call is missing a thought_signature", "skip_thought_signature_validator"),
+        ("invalid message content type: <nil>", "'content': ''"),
+        ("Function tools with reasoning_effort are not supported", "'reasoning_effort': 'none'"),
+    ],
+)
+def test_what_a_provider_demands_is_supplied(chat, provider, message, sent):
+    provider.will(calls(("ping", {})), refuses(message))
+    assert chat.ask().answer == "OK."
+    assert [sent in str(request) for request in provider.requests] == [False, False, True]
+
+
+def test_private_fields_go_back_only_to_the_model_that_made_them(chat, provider, assistant):
+    signed = piece(0, "functions.ping:0", "ping", "{}", extra_content={"signature": "SIGNED"})
+    provider.will([delta(reasoning_content="THOUGHT"), signed, DONE])
+    chat.ask()
+    chat.ask(assistant=Assistant.objects.create(name="Other", provider=assistant.provider, model="other"))
+    chat.ask()
+    for private in ("THOUGHT", "SIGNED", "functions.ping:0"):
+        assert [private in str(request) for request in provider.requests] == [False, True, False, True]
+
+
+def test_an_overflow_leaves_out_the_oldest_whole_turns(chat, provider):
+    for text in "abcd":
+        provider.will(calls(("echo", {"text": text})))
+        chat.ask(text)
+    provider.will(*[refuses("This model's maximum context length is 8192 tokens")] * 2)
+    assert "first 3 turns" in next(TurnView(chat.ask("e")).notes)
+    chat.ask("f")
+    asked = [
+        "".join(m["content"] for m in r["messages"] if m["role"] == "user") for r in provider.requests[-4:]
+    ]
+    assert asked == ["abcde", "cde", "de", "def"]
+
+
+def test_an_echoed_key_is_stored_nowhere(chat, provider, caplog):
+    provider.will(
+        [delta(reasoning_content=KEY), piece(0, KEY, KEY, KEY), DONE],
+        says(KEY[:9], 0.1, KEY[9:]),
+        refuses(f"Incorrect API key: {KEY}", 401),
+    )
+    assert chat.ask().answer == "sk-[redacted]" and "[redacted]" in chat.ask().turn.error
+    rows = [
+        row for table in (Provider, Turn, Message, Round, ToolCall, Snapshot) for row in table.objects.all()
+    ]
+    assert KEY not in serializers.serialize("json", rows) + caplog.text
+    assert provider.keys[0] == f"Bearer {KEY}"
+
+
+def test_a_provider_without_a_key_is_not_sent_the_environments(chat, provider, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-from-the-environment")
+    Provider.objects.update(encrypted_key="")
+    chat.ask()
+    assert provider.keys == ["Bearer no-key"]

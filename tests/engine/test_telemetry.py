@@ -1,0 +1,42 @@
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import pytest
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
+
+from tests.support.provider import calls, says, usage
+from tests.support.site import manage
+
+
+@pytest.mark.parametrize("with_content", [False, True])
+def test_a_turn_reaches_the_collector_as_spans(assistant, provider, with_content):
+    spans = []
+
+    class Collector(BaseHTTPRequestHandler):
+        def do_POST(self):
+            export = ExportTraceServiceRequest.FromString(
+                self.rfile.read(int(self.headers["Content-Length"]))
+            )
+            spans.extend(export.resource_spans[0].scope_spans[0].spans)
+            self.send_response(200)
+            self.end_headers()
+
+    provider.will(calls(("fail", {"how": "PRIVATE", "message": "PRIVATE"})), says("PRIVATE", usage(7, 3)))
+    with HTTPServer(("127.0.0.1", 0), Collector) as collector:
+        threading.Thread(target=collector.serve_forever, args=[0.01], daemon=True).start()
+        manage(
+            *("ask", "PRIVATE"),
+            OTEL_EXPORTER_OTLP_ENDPOINT=f"http://127.0.0.1:{collector.server_port}",
+            OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=str(with_content),
+        )
+        collector.shutdown()
+    root, _, call, answer = spans
+    assert [span.name for span in spans] == [
+        "invoke_agent Tester",
+        "chat vendor/scripted",
+        "execute_tool fail",
+        "chat vendor/scripted",
+    ]
+    assert call.parent_span_id == root.span_id and call.status.code == call.status.STATUS_CODE_ERROR
+    assert {a.key: a.value.int_value for a in answer.attributes}["gen_ai.usage.input_tokens"] == 7
+    assert ("PRIVATE" in str(spans)) == with_content

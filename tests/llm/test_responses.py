@@ -1,0 +1,150 @@
+import json
+import os
+from pathlib import Path
+
+import pytest
+from openai.types.responses import ResponseOutputItem
+from pydantic import TypeAdapter
+
+from conversations.models import Provider
+from tests.support.provider import refuses
+from tests.support.site import needs
+
+THOUGHT = {"type": "reasoning", "id": "rs_1", "summary": [], "encrypted_content": "SEALED"}
+SEARCH = {
+    "type": "web_search_call",
+    "id": "ws_1",
+    "status": "completed",
+    "action": {"type": "search", "query": "北京"},
+}
+
+
+def function(name, **arguments):
+    return {
+        "type": "function_call",
+        "id": "fc_1",
+        "call_id": "call_1",
+        "name": name,
+        "arguments": json.dumps(arguments),
+    }
+
+
+def message(text):
+    content = [{"type": "output_text", "text": text, "annotations": []}]
+    return {"type": "message", "id": "msg_1", "role": "assistant", "status": "completed", "content": content}
+
+
+def responds(*items, **response):
+    events = []
+    for index, item in enumerate(items):
+        TypeAdapter(ResponseOutputItem).validate_python(item)
+        events.append({"type": "response.output_item.added", "output_index": index, "item": item})
+        for part in item.get("content", []):
+            events.append(
+                {"type": "response.output_text.delta", "output_index": index, "delta": part["text"]}
+            )
+        events.append({"type": "response.output_item.done", "output_index": index, "item": item})
+    return [
+        *events,
+        {
+            "type": "response.completed",
+            "response": {"usage": {"input_tokens": 5, "output_tokens": 2}} | response,
+        },
+    ]
+
+
+@pytest.fixture
+def assistant(assistant):
+    Provider.objects.filter(pk=assistant.provider_id).update(api="responses")
+    return assistant
+
+
+def test_reasoning_goes_back_in_its_place(chat, provider):
+    provider.will(responds(THOUGHT, function("echo", text="A")), responds(message("Done.")))
+    trace = chat.ask(tool_choice="echo")
+    assert (trace.answer, trace.usage) == ("Done.", (10, 4))
+    assert provider.requests[0]["tool_choice"] == {"type": "function", "name": "echo"}
+    assert provider.requests[0]["include"] == ["reasoning.encrypted_content"]
+    output = {"type": "function_call_output", "call_id": "call_1", "output": "A"}
+    assert provider.requests[1]["input"][1:] == [THOUGHT, function("echo", text="A"), output]
+
+
+def test_a_hosted_tool_is_traced_and_not_run(chat, provider, assistant):
+    assistant.hosted_tools = [{"type": "web_search"}]
+    assistant.save()
+    provider.will(responds(SEARCH, message("Found.")))
+    trace = chat.ask()
+    assert [(c.name, c.origin, c.status, c.arguments) for c in trace.calls] == [
+        ("web_search", "provider", "succeeded", '{"query": "北京"}')
+    ]
+    assert trace.turn.status == "done" and [request["tools"][-1] for request in provider.requests] == [
+        {"type": "web_search"}
+    ]
+
+
+def test_a_custom_tool_takes_free_text(chat, provider):
+    custom = {"type": "custom_tool_call", "call_id": "call_1", "name": "run_sql", "input": "SELECT 1"}
+    provider.will(responds(custom), responds(message("One.")))
+    chat.ask()
+    assert provider.requests[1]["input"][-1] == {
+        "type": "custom_tool_call_output",
+        "call_id": "call_1",
+        "output": "ran SELECT 1",
+    }
+
+
+def test_the_model_sees_a_tools_image(chat, provider):
+    provider.will(responds(function("rich", label="x")), responds(message("A pixel.")))
+    chat.ask()
+    _, image = provider.requests[1]["input"][-1]["output"]
+    assert image["image_url"].startswith("data:image/png;base64,iVBOR")
+
+
+def test_a_model_without_reasoning_is_asked_again_without_it(chat, provider):
+    provider.will(refuses("Encrypted content is not supported with this model."), responds(message("Hi")))
+    assert chat.ask().answer == "Hi" and "include" not in provider.requests[1]
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        responds(message("So far"), status="failed", error={"message": "server_error"}),
+        responds(message("So far"), incomplete_details={"reason": "content_filter"}),
+        responds(message("So far"))[:-1],
+    ],
+)
+def test_an_unfinished_response_fails_and_keeps_its_text(chat, provider, reply):
+    provider.will(reply)
+    trace = chat.ask()
+    assert (trace.turn.status, trace.answer) == ("failed", "So far")
+
+
+def test_openais_own_endpoint_defaults_to_responses(settings):
+    settings.OPENAI_API_KEY = "key"
+    assert Provider(kind="environment").endpoint().api == "responses"
+    settings.OPENAI_BASE_URL = "http://127.0.0.1:1/v1"
+    assert Provider(kind="environment").endpoint().api == "chat"
+
+
+@pytest.mark.external
+@pytest.mark.parametrize(
+    ("name", "status", "called", "text"),
+    [
+        ("openai-reasoning-encrypted-content", "done", ["calculator"] * 3, "570"),
+        ("openai-web-search-tool", "done", ["web_search"] * 6, "Petco"),
+        ("openai-custom-tool", "done", ["write_sql"], "Done."),
+        ("openai-error", "failed", [], "quota"),
+    ],
+)
+def test_recorded_streams(chat, provider, name, status, called, text):
+    folder = Path(needs(os.environ.get("TEST_RECORDINGS"), "Set TEST_RECORDINGS: see docs/contributing.md"))
+    for line in filter(None, (folder / f"{name}.jsonl").read_text().splitlines()):
+        if (event := json.loads(line))["type"] == "response.created":
+            provider.will([])
+        provider.replies[-1].append(event)
+    provider.will(responds(message("Done.")))
+    trace = chat.ask()
+    assert (trace.turn.status, [call.name for call in trace.calls]) == (status, called)
+    assert text in trace.answer + trace.turn.error
+    provider.replies[:] = [responds(message("Next."))]
+    assert chat.ask().answer == "Next."

@@ -1,0 +1,177 @@
+import csv
+import html
+import io
+import json
+import re
+from datetime import datetime, time, timedelta
+from decimal import Decimal
+from zoneinfo import ZoneInfo
+
+import pytest
+from django.core.management import call_command
+from django.utils import timezone
+
+from conversations import actions
+from conversations.models import Conversation, Price, Snapshot, ToolCall
+from tests.support import strict
+from tests.support.provider import calls, says, usage
+
+
+@pytest.fixture
+def console(as_user, reviewer):
+    return as_user(reviewer)
+
+
+def log(user, name="echo", ago=timedelta(), **fields):
+    return ToolCall.objects.create(
+        user=user, name=name, **{"status": "succeeded", "created_at": timezone.now() - ago} | fields
+    ).pk
+
+
+def listed(client, query):
+    return [
+        int(pk)
+        for pk in re.findall(
+            r'id="row-(\d+)"', client.get(query if "/" in query else f"/review/?{query}").text
+        )
+    ]
+
+
+def test_each_filter(console, user, stranger):
+    old = log(user, ago=timedelta(days=8), output="北京")
+    escaped = log(
+        user, "get_current_weather", arguments='{"location": "\\u5317\\u4eac"}', duration_ms=900, model="m"
+    )
+    failed = log(
+        stranger,
+        "get_n_day_weather_forecast",
+        status="failed",
+        output="在北京市 100%",
+        verdict="bad",
+        assistant="A",
+    )
+    expected = {
+        "": [failed, escaped],
+        "q=北京": [failed, escaped],
+        "q=北京&when=all": [failed, escaped, old],
+        "q=%25": [failed],
+        "tool=*weather*&status=failed": [failed],
+        "tool=get_current_weather": [escaped],
+        "user=stranger": [failed],
+        "assistant=A": [failed],
+        "model=m": [escaped],
+        "slower=900": [escaped],
+        "verdict=none": [escaped],
+        "verdict=bad": [failed],
+        "status=nonsense": [],
+        "q=%00": [],
+    }
+    assert {query: listed(console, query) for query in expected} == expected
+
+
+def test_yesterday_is_the_viewers(console, user):
+    zone = ZoneInfo("Asia/Shanghai")
+    midnight = datetime.combine(timezone.localdate(timezone=zone), time(), zone)
+    offsets = [timedelta(days=1, seconds=1), timedelta(days=1), timedelta(seconds=1), timedelta()]
+    ids = [log(user, created_at=midnight - offset) for offset in offsets]
+    console.cookies["time_zone"] = "Asia/Shanghai"
+    assert listed(console, "when=yesterday") == [ids[2], ids[1]]
+
+
+def test_paging_skips_nothing_among_calls_of_the_same_moment(console, user):
+    now = timezone.now()
+    ids = [log(user, created_at=now) for _ in range(60)][::-1]
+    assert listed(console, "") + listed(console, f"/review/rows/?after={ids[49]}") == ids
+
+
+def test_the_dashboards_figures_are_right_and_link_to_their_calls(console, chat, provider, user):
+    Price.objects.create(model="vendor/scripted", input=2, output=10)
+    made = [("fail", {"how": "expected", "message": f"No such city: {city}"}) for city in "AB"]
+    provider.will([usage(1000, 100), *calls(*made, ("nothing", {}))], says("No usage here."))
+    chat.ask()
+    for ms in range(1, 21):
+        log(user, "timed", ago=timedelta(hours=ms * 7), duration_ms=ms)
+    response = console.get("/review/dashboard/")
+    page = response.context
+    assert (page["calls"], page["failed"]) == (23, 3)
+    assert [ms for ms, _ in page["tools"][0]["percentiles"]] == [10, 19]
+    assert [(g["error_group"], g["count"]) for g in page["faults"]] == [("No such city: …", 2)]
+    assert [g["failure"] for g in page["mistakes"]] == ["unknown_tool"]
+    (row,) = page["tokens"]["model"]
+    assert (row["input"], row["unknown"], row["cost"], bool(row["is_partial"])) == (
+        1000,
+        1,
+        Decimal("0.003"),
+        True,
+    )
+
+    figures = re.findall(
+        r'href="(/review/\?[^"]*)"(?: aria-label="[^"]*: |><b>|>)(\d+)(?:"|</| ×)', response.text
+    )
+    assert len(figures) > 20
+    assert [len(listed(console, html.unescape(link))) for link, _ in figures] == [
+        int(count) for _, count in figures
+    ]
+
+
+def test_unknown_usage_is_not_zero(console, chat):
+    chat.ask()
+    (row,) = console.get("/review/dashboard/").context["tokens"]["user"]
+    assert (row["name"], row["input"], row["cost"]) == ("owner", None, None)
+
+
+def test_verdicts_and_thumbs_show(console, chat, provider):
+    provider.will(calls(("ping", {})))
+    trace = chat.ask("Rate me")
+    actions.rate(chat.user, trace.turn.pk, -1)
+    console.post(f"/review/calls/{trace.calls[0].pk}/verdict/", {"verdict": "bad", "note": "slow"})
+    assert listed(console, "verdict=bad&rating=-1") == [trace.calls[0].pk]
+    assert 'value="slow"' in console.get(f"/review/calls/{trace.calls[0].pk}/").text
+    assert "Rate me" in console.get("/review/feedback/").text
+
+
+def test_csv_opens_in_excel_with_chinese_and_without_formulas(console, user, tmp_path):
+    formulas = ["=1+1", " +A1", "-2", "@SUM(A1)", "\t=1"]
+    for text in [*formulas, '北京, "x"\n;=1', "y" * 40_000]:
+        log(user, text[:20], output=text, arguments=text, verdict_note=text)
+    data = console.get("/review/export/csv/").getvalue()
+    assert data.startswith(b"\xef\xbb\xbf")
+    rows = list(csv.DictReader(io.StringIO(data.decode("utf-8-sig"), newline="")))
+    for column in ("tool", "arguments", "output", "verdict_note"):
+        assert [row[column] for row in rows[:6]] == [*(f"'{text}" for text in formulas), '北京, "x"\n;=1']
+    assert len(rows[6]["output"]) < 32_767
+    call_command("export", "csv", tmp_path / "calls.csv")
+    assert (tmp_path / "calls.csv").read_bytes() == data
+    lines = console.get("/review/export/jsonl/?q=yyy").getvalue().splitlines()
+    assert [json.loads(line)["output"] for line in lines] == ["y" * 40_000]
+
+
+def test_conversations_export_with_their_tools(console, chat, provider):
+    provider.will(calls(("echo", {"text": "北京"})))
+    chat.ask(tools=["echo"])
+    exported = json.loads(console.get("/review/export/conversations/").getvalue())
+    strict.check_chat(exported)
+    assert exported == {
+        "messages": [*provider.requests[1]["messages"], {"role": "assistant", "content": "OK."}],
+        "tools": provider.requests[1]["tools"],
+    }
+
+
+def test_purge_erases_what_matches_and_a_dry_run_nothing(chat, provider, user, stranger, capsys):
+    provider.will(calls(("rich", {"label": "x"})))
+    chat.ask()
+    chat.ask()
+    kept = Conversation.objects.create(owner=stranger, updated_at=timezone.now() - timedelta(days=40))
+    actions.delete(user, chat.pk)
+    call_command("purge", "--deleted", "--dry-run")
+    assert "Would erase 1 conversations, 1 tool calls" in capsys.readouterr().out
+    call_command("purge", "--deleted", "--older-than", "30")
+    assert ToolCall.objects.count() == 1
+    call_command("purge", "--user", "owner")
+    assert (list(Conversation.objects.all()), ToolCall.objects.count(), Snapshot.objects.count()) == (
+        [kept],
+        0,
+        0,
+    )
+    call_command("purge", "--older-than", "30")
+    assert not Conversation.objects.exists() and user.delete()

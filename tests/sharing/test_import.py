@@ -1,0 +1,132 @@
+import io
+import json
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from conversations.actions import Refused
+from conversations.models import Conversation, Round, ToolCall
+from conversations.sharing.importing import import_file
+from conversations.web.openai_export import as_openai
+from tests.support import strict
+from tests.support.provider import calls
+
+
+def call(name, arguments, id="a"):
+    return {"id": id, "type": "function", "function": {"name": name, "arguments": arguments}}
+
+
+REPRS = [
+    {"role": "system", "content": "请使用工具"},
+    {"role": "user", "content": "成都有哪些公园？"},
+    {"role": "assistant", "content": None, "tool_calls": [call("find_parks", "{'city':'成都','open':True}")]},
+    {"role": "tool", "tool_call_id": "a", "content": "{'parks': [{'name': '人民公园', 'fee': None}]}"},
+]
+
+
+def imported(user, value):
+    return import_file(user, io.BytesIO(value if isinstance(value, bytes) else json.dumps(value).encode()))
+
+
+def test_python_reprs_show_as_data_and_the_chat_carries_on(chat, provider, user, as_user):
+    (conversation,) = imported(user, REPRS)
+    page = as_user(user).get(conversation.get_absolute_url()).text
+    assert (
+        all(text in page for text in ("<dd>成都</dd>", "<td>人民公园</td>", "Imported"))
+        and " ms<" not in page
+    )
+    made, round_ = ToolCall.objects.get(), Round.objects.get()
+    assert (made.origin, made.duration_ms, round_.started_at, round_.prompt.value) == (
+        "import",
+        None,
+        None,
+        "请使用工具",
+    )
+    chat.pk = conversation.pk
+    assert chat.ask().answer == "OK."
+    assert json.loads(provider.requests[0]["messages"][2]["tool_calls"][0]["function"]["arguments"]) == {
+        "city": "成都",
+        "open": True,
+    }
+
+
+def test_an_unanswered_call_is_never_run(chat, user, gate):
+    chat.pk = imported(
+        user, [REPRS[1], {"role": "assistant", "tool_calls": [call("hold", json.dumps(gate.arguments))]}]
+    )[0].pk
+    assert chat.ask().answer == "OK." and gate.runs == 0
+
+
+def test_an_export_imports_as_itself(chat, provider, user, as_user):
+    provider.will(calls(("echo", {"text": "北京"}), ("fail", {"how": "expected"})))
+    chat.ask()
+    chat.ask("Again")
+    exported = as_user(user).get(f"/c/{chat.pk}/export.json").content
+    assert as_openai(imported(user, exported)[0], with_private_prompt=False) == json.loads(exported)
+
+
+ONE = json.dumps({"messages": REPRS}, ensure_ascii=False)
+
+
+@pytest.mark.parametrize(
+    ("data", "count"),
+    [
+        (ONE.encode("utf-8-sig"), 1),
+        (ONE.encode("utf-16"), 1),
+        (f"{ONE}\r\n\r\n{ONE}\r\n".encode(), 2),
+        (f"[{ONE},{ONE}]".encode(), 2),
+        ("\n".join(map(json.dumps, REPRS)).encode(), 1),
+    ],
+    ids=["bom", "utf-16", "jsonl", "list", "message per line"],
+)
+def test_each_form_of_file(user, data, count):
+    assert [conversation.title for conversation in imported(user, data)] == ["成都有哪些公园？"] * count
+
+
+@pytest.mark.parametrize(
+    ("second_line", "place"),
+    [
+        (b'{"messages": [}', "Line 2, column 15"),
+        (b'{"messages": [{"role": "robot", "content": ""}]}', r"line 2, messages\[0\].role"),
+        (b'[{"role": "user", "text": "Hi"}]', r"line 2, messages\[0\].*content"),
+        (b'[{"role": "tool", "content": "x"}]', r"line 2, messages\[0\]: this result answers no call"),
+        (b'{"messages": []}', "line 2: there is no user"),
+        (b"7", "line 2, messages"),
+        ("北京".encode("gbk"), "Line 2 is not UTF-8"),
+        (b"[" * 100_000, "nested too deeply"),
+        (json.dumps([REPRS[1]] * 9997).encode(), "more than 10000 messages"),
+        (b" " * 20_000_000, "TRACECHAT_MAX_IMPORT_BYTES"),
+    ],
+    ids=range(10),
+)
+def test_a_bad_file_names_the_place_and_imports_nothing(user, second_line, place):
+    with pytest.raises(Refused, match=place):
+        imported(user, ONE.encode() + b"\n" + second_line)
+    assert not Conversation.objects.exists()
+
+
+contents = st.sampled_from(
+    [None, "", " ", "Hi", "a\0\ud83d", 7, {"a": 1}, [{"type": "text", "text": "Hi"}, {"type": "image_url"}]]
+)
+messages = st.one_of(
+    st.fixed_dictionaries(
+        {"role": st.sampled_from(["system", "user", "user", "assistant", "tool"]), "content": contents}
+    ),
+    st.fixed_dictionaries(
+        {
+            "role": st.just("assistant"),
+            "tool_calls": st.lists(st.builds(call, st.sampled_from(["", "a.b"]), contents), max_size=2),
+        }
+    ),
+)
+
+
+@settings(max_examples=60)
+@given(st.lists(messages, max_size=6))
+def test_any_list_is_refused_or_can_be_carried_on(user, said):
+    try:
+        (conversation,) = imported(user, said)
+    except Refused:
+        return
+    strict.check_chat(as_openai(conversation, with_private_prompt=True))

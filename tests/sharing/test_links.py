@@ -1,0 +1,97 @@
+import re
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from conversations import actions
+from conversations.models import Attachment, Share, SiteSettings, ToolCall
+from tests.support.provider import calls, delta, refuses, says
+
+
+@pytest.fixture
+def share(chat, as_user):
+    def create(turn, **form):
+        as_user(chat.user).post(f"/c/{chat.pk}/share/", {"last_turn": turn.pk} | form)
+        return Share.objects.latest("pk")
+
+    return create
+
+
+def test_a_link_never_carries_what_it_promises_not_to(
+    chat, provider, assistant, user, reviewer, share, client
+):
+    assistant.system_prompt = "SYSTEM PROMPT"
+    assistant.save()
+    user.is_staff = True
+    user.save()
+    provider.will(says("OTHER ANSWER"))
+    first = chat.ask("OTHER BRANCH").turn
+    made = calls(("fail", {"how": "crash"}), ("calculate", {"expression": "1111 * 1111"}))
+    provider.will(refuses("PROVIDER ACCOUNT", 503), [delta(reasoning="REASONING"), *made], says("The answer"))
+    shown = chat.run(actions.branch(user, first.pk, "The question", None, "key")).turn
+    ToolCall.objects.update(verdict="bad", verdict_note="REVIEW NOTE", verdict_by=reviewer)
+    chat.ask("SAID WHILE PREVIEWING")
+    link = share(shown, outputs="on")
+    chat.ask("LATER TURN")
+
+    response = client.get(link.get_absolute_url())
+    assert all(text in response.text for text in ("The question", "The answer", "1234321", "on fire"))
+    never = [
+        *(
+            "OTHER BRANCH",
+            "OTHER ANSWER",
+            "SAID WHILE PREVIEWING",
+            "LATER TURN",
+            "SYSTEM PROMPT",
+            "REASONING",
+        ),
+        *(
+            "Traceback",
+            "sample_tools.py",
+            "owner",
+            "reviewer",
+            "REVIEW NOTE",
+            "PROVIDER ACCOUNT",
+            provider.url,
+            str(chat.pk),
+        ),
+    ]
+    assert [text for text in never if text in response.text + link.frozen] == []
+    assert "noindex" in response["X-Robots-Tag"]
+
+
+def test_the_preview_is_the_page(chat, provider, share, client, as_user):
+    provider.will(calls(("calculate", {"expression": "1111 * 1111"})))
+    link = share(chat.ask().turn)
+    pages = (as_user(chat.user).get(f"/c/{chat.pk}/share/?chosen"), client.get(link.get_absolute_url()))
+    preview, shared = (re.search(r"<article.*</article>", page.text, re.S)[0] for page in pages)
+    assert preview == shared and "1111 * 1111" in shared and "1234321" not in pages[1].text + link.frozen
+
+
+def test_files_go_with_outputs(chat, provider, share, client):
+    provider.will(calls(("rich", {"label": "x"})))
+    turn = chat.ask().turn
+    urls = [
+        f"{share(turn, **form).get_absolute_url()}files/{Attachment.objects.first().pk}/"
+        for form in ({"outputs": "on"}, {})
+    ]
+    assert [client.get(url).status_code for url in urls] == [200, 404]
+
+
+@pytest.mark.parametrize("ending", ["expired", "revoked", "switched off", "owner deactivated"])
+def test_a_link_dies(chat, user, share, client, as_user, ending):
+    link = share(chat.ask().turn, days=1)
+    assert client.get(link.get_absolute_url()).status_code == 200
+    assert link.expires_at - link.created_at > timedelta(hours=23)
+    if ending == "expired":
+        Share.objects.update(expires_at=timezone.now())
+    elif ending == "revoked":
+        as_user(user).post(f"/shares/{link.pk}/revoke/")
+    elif ending == "switched off":
+        SiteSettings.objects.update(sharing=False)
+        assert share(link.conversation.head) == link
+    else:
+        user.is_active = False
+        user.save()
+    assert client.get(link.get_absolute_url()).status_code == 404

@@ -1,0 +1,146 @@
+import asyncio
+import json
+import os
+import subprocess
+import sys
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+import pytest
+
+from tests.support.site import ROOT, free_port, needs
+from tools import Context
+from tools.definition import LEGAL_NAME
+from tools.execution import execute
+from tools.mcp import config
+from tools.mcp.hub import Hub
+
+SAMPLE = {"command": sys.executable, "args": [str(ROOT / "tests/support/mcp_server.py")]}
+
+
+@pytest.fixture
+def connected(tmp_path):
+    @asynccontextmanager
+    async def connect(**servers):
+        (tmp_path / "mcp.json").write_text(json.dumps({"mcpServers": servers}))
+        hub = Hub(tmp_path / "mcp.json", taken_names={"s_die"})
+        hub.start()
+        try:
+            yield hub
+        finally:
+            await hub.close()
+
+    return connect
+
+
+async def until(condition):
+    async with asyncio.timeout(40):
+        while not condition():
+            await asyncio.sleep(0.02)
+
+
+async def call(hub, prefix, progress=lambda text: None, **arguments):
+    (tool,) = [tool for name, tool in hub.tools.items() if name.startswith(prefix)]
+    return await execute(tool, json.dumps(arguments), Context(progress=progress), 20, lambda: None)
+
+
+def test_a_stdio_server_works_beside_broken_ones_and_is_restarted(connected, monkeypatch):
+    monkeypatch.setenv("SAMPLE_TOKEN", "from the environment")
+    good = SAMPLE | {"env": {"GIVEN": "${SAMPLE_TOKEN}"}, "autoApprove": ["picture"]}
+    silent = {"command": sys.executable, "args": ["-c", "import sys; sys.stdin.read()"]}
+    crashing = {
+        "command": sys.executable,
+        "args": ["-c", "import sys; sys.exit(sys.argv[1])", "bad ${SAMPLE_TOKEN}"],
+    }
+
+    async def scenario():
+        async with connected(
+            silent=silent, crashing=crashing, s=good, missing={"command": "no-such-program"}
+        ) as hub:
+            await until(
+                lambda: [s.state for s in hub.servers] == ["starting", "failed", "connected", "failed"]
+            )
+            assert "bad [redacted]" in hub.servers[1].error and "no-such-program" in hub.servers[3].error
+            assert (
+                len(hub.tools) == 6 and all(map(LEGAL_NAME.fullmatch, hub.tools)) and "s_die" not in hub.tools
+            )
+            assert [name for name, tool in hub.tools.items() if not tool.needs_approval] == ["s_picture"]
+            assert (await call(hub, "s_files_read_all_", path="北京")).text == "contents of 北京"
+            assert (await call(hub, "s_files_read_all_")).failure == "bad_arguments"
+            assert (await call(hub, "s_refuse")).failure == "tool_error"
+            assert (await call(hub, "s_variable", name="GIVEN")).text == "from the environment"
+            assert (await call(hub, "s_variable", name="TRACECHAT_SECRET_KEY")).text == "unset"
+            reported = []
+            assert (await call(hub, "s_picture", reported.append)).extras.files[0].type == "image/png"
+            assert reported == ["drawing"]
+
+            assert (await call(hub, "s_die")).failure == "tool_error"
+            await until(lambda: hub.servers[2].state == "failed")
+            await until(lambda: hub.servers[2].state == "connected")
+            assert (await call(hub, "s_files_read_all_", path="again")).text == "contents of again"
+
+    asyncio.run(scenario())
+
+
+def test_an_http_server_is_found_once_it_starts(connected):
+    port = free_port()
+
+    async def scenario():
+        async with connected(web={"url": f"http://127.0.0.1:{port}/mcp"}) as hub:
+            await until(lambda: hub.servers[0].state == "failed")
+            with subprocess.Popen([SAMPLE["command"], *SAMPLE["args"], str(port)]) as process:
+                try:
+                    await until(lambda: hub.tools)
+                    assert (await call(hub, "web_files_read_all_", path="a")).text == "contents of a"
+                finally:
+                    process.kill()
+            assert (await call(hub, "web_files_read_all_", path="a")).failure == "tool_error"
+
+    asyncio.run(scenario())
+
+
+@pytest.mark.external
+def test_the_official_reference_servers(connected, tmp_path):
+    folder = Path(needs(os.environ.get("TEST_MCP_SERVERS"), "Set TEST_MCP_SERVERS: see docs/contributing.md"))
+    (tmp_path / "note.txt").write_text("你好", encoding="utf-8")
+    servers = {
+        "time": {"command": str(folder / "bin/mcp-server-time"), "args": ["--local-timezone", "UTC"]},
+        "fs": {"command": str(folder / "node_modules/.bin/mcp-server-filesystem"), "args": [str(tmp_path)]},
+        "all": {"command": str(folder / "node_modules/.bin/mcp-server-everything")},
+    }
+
+    async def scenario():
+        async with connected(**servers) as hub:
+            await until(lambda: all(server.state == "connected" for server in hub.servers))
+            assert "+09:00" in (await call(hub, "time_get_current_time", timezone="Asia/Tokyo")).text
+            assert (await call(hub, "fs_read_text_file", path=str(tmp_path / "note.txt"))).text == "你好"
+            assert "5" in (await call(hub, "all_get-sum", a=2, b=3)).text
+            assert (await call(hub, "all_get-tiny-image")).extras.files[0].data.startswith(b"\x89PNG")
+
+    asyncio.run(scenario())
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_config_reads_the_same_however_it_was_saved(tmp_path, encoding):
+    text = '{"mcpServers": {\r\n"时间": {"command": "x", "args": [1, "${NOT_SET:-b}"]}, "off": {"disabled": true}}}'
+    (tmp_path / "mcp.json").write_text(text, encoding=encoding)
+    assert {name: server.args for name, server in config.read(tmp_path / "mcp.json").items()} == {
+        "时间": ["1", "b"]
+    }
+
+
+@pytest.mark.parametrize(
+    ("text", "problem"),
+    [
+        ('{"mcpServers": {\n"a": {},}}', "line 2"),
+        ('{"servers": {}}', "mcpServers"),
+        ('{"mcpServers": {"a": {}, "a": {}}}', "twice"),
+        ('{"mcpServers": {"a": {}}}', '"command" or "url"'),
+        ('{"mcpServers": {"a": {"command": "x", "args": "-y"}}}', "args"),
+        ('{"mcpServers": {"a": {"url": "${NOT_SET}"}}}', "NOT_SET is not set"),
+    ],
+)
+def test_a_bad_config_names_its_cause(tmp_path, text, problem):
+    (tmp_path / "mcp.json").write_text(text)
+    hub = Hub(tmp_path / "mcp.json", set())
+    assert problem in (hub.problem or hub.servers[0].error)

@@ -1,0 +1,206 @@
+"""Every route, as each kind of person. A route that is missing from the table fails the test."""
+
+import re
+
+import pytest
+from django.db import transaction
+from django.urls import URLResolver, get_resolver
+
+from conversations import actions
+from conversations.models import Attachment, Share
+from conversations.web import setup
+from tests.support.provider import calls
+
+EVERYONE = {"visitor", "owner", "stranger", "reviewer", "admin"}
+SIGNED_IN = EVERYONE - {"visitor"}
+OWNER, ADMIN = {"owner"}, {"admin"}
+REVIEWERS = {"reviewer", "admin"}
+ROUTES = {
+    "GET /": SIGNED_IN,
+    "GET /c/": SIGNED_IN,
+    "GET /c/options/?assistant={assistant}": SIGNED_IN,
+    "GET /c/{conversation}/": OWNER,
+    "GET /c/{conversation}/latest/": OWNER,
+    "GET /c/{conversation}/until/{turn}/": OWNER,
+    "POST /c/{conversation}/send/": OWNER,
+    "POST /c/{conversation}/rename/": OWNER,
+    "POST /c/{conversation}/delete/": OWNER,
+    "GET /c/{conversation}/replay/": OWNER,
+    "GET /c/{conversation}/share/": OWNER,
+    "POST /c/{conversation}/share/": OWNER,
+    "GET /c/{conversation}/export.json": OWNER,
+    "POST /turns/{turn}/stop/": OWNER,
+    "POST /turns/{turn}/retry/": OWNER,
+    "POST /turns/{turn}/branch/": OWNER,
+    "POST /turns/{turn}/show/": OWNER,
+    "POST /turns/{turn}/rate/": OWNER,
+    "GET /turns/{turn}/edit/": OWNER,
+    "GET /turns/{turn}/regenerate/": OWNER,
+    "GET /turns/{turn}/answer/": OWNER,
+    "GET /turns/{turn}/inspector/?tab=requests": OWNER | REVIEWERS,
+    "GET /rounds/{round}/curl/": OWNER | REVIEWERS,
+    "POST /calls/{call}/decide/": OWNER,
+    "GET /calls/{call}/output/": OWNER | REVIEWERS,
+    "GET /files/{file}/": OWNER | REVIEWERS,
+    "POST /shares/{share}/revoke/": OWNER,
+    "GET /s/{token}/": EVERYONE,
+    "GET /s/{token}/files/{file}/": EVERYONE,
+    "GET /import/": SIGNED_IN,
+    "GET /setup": EVERYONE,
+    "GET /healthz": EVERYONE,
+    "GET /accounts/login/": EVERYONE,
+    "POST /language/": EVERYONE,
+    "POST /accounts/logout/": SIGNED_IN,
+    "GET /accounts/password/": SIGNED_IN,
+    "GET /tools/": SIGNED_IN,
+    "GET /tools/rich/?again={call}": ADMIN,
+    "GET /models/": ADMIN,
+    "GET /models/connect/": ADMIN,
+    "GET /models/providers/{provider}/": ADMIN,
+    "POST /models/providers/{provider}/delete/": ADMIN,
+    "GET /models/assistants/new/": ADMIN,
+    "POST /models/assistants/try/": ADMIN,
+    "GET /models/assistants/{assistant}/": ADMIN,
+    "POST /models/assistants/{assistant}/delete/": ADMIN,
+    "GET /review/": REVIEWERS,
+    "GET /review/rows/": REVIEWERS,
+    "GET /review/calls/{call}/": REVIEWERS,
+    "POST /review/calls/{call}/verdict/": REVIEWERS,
+    "GET /review/turns/{turn}/": REVIEWERS,
+    "GET /review/dashboard/": REVIEWERS,
+    "GET /review/feedback/": REVIEWERS,
+    "GET /review/export/csv/": REVIEWERS,
+    "GET /admin/": ADMIN,
+    "GET /admin/auth/user/": ADMIN,
+    "GET /admin/conversations/conversation/": ADMIN,
+    "GET /admin/conversations/conversation/{conversation}/change/": ADMIN,
+    "GET /admin/conversations/toolcall/?tool=rich": ADMIN,
+    "GET /admin/conversations/toolcall/{call}/change/": ADMIN,
+    "POST /admin/conversations/toolcall/{call}/change/": set(),
+    "POST /admin/conversations/toolcall/{call}/delete/": set(),
+    "GET /admin/conversations/share/": ADMIN,
+}
+
+
+@pytest.fixture
+def ids(chat, provider, assistant, as_user):
+    provider.will(calls(("rich", {"label": "x"})))
+    trace = chat.ask()
+    as_user(chat.user).post(f"/c/{chat.pk}/share/", {"last_turn": trace.turn.pk, "outputs": "on"})
+    rows = {"turn": trace.turn, "round": trace.rounds[0], "call": trace.calls[0], "assistant": assistant}
+    rows |= {"provider": assistant.provider, "file": Attachment.objects.first(), "share": Share.objects.get()}
+    return {name: row.pk for name, row in rows.items()} | {
+        "conversation": chat.pk,
+        "token": rows["share"].token,
+    }
+
+
+def test_each_route_admits_exactly_who_it_should(ids, as_user, user, stranger, reviewer, admin):
+    people = {"visitor": None, "owner": user, "stranger": stranger, "reviewer": reviewer, "admin": admin}
+    form = {"text": "Hi", "key": "k", "title": "T", "rating": 1, "decision": "deny", "last_turn": ids["turn"]}
+    admitted = {route: set() for route in ROUTES}
+    for route in ROUTES:
+        method, path = route.format(**ids).split()
+        for name, account in people.items():
+            with transaction.atomic():
+                client = as_user(account)
+                response = (
+                    client.get(path)
+                    if method == "GET"
+                    else client.post(path, form | {"assistant": ids["assistant"]})
+                )
+                transaction.set_rollback(True)
+            assert response.status_code in (200, 204, 302, 403, 404), (route, name)
+            if response.status_code < 400 and "login/" not in response.get("Location", ""):
+                admitted[route].add(name)
+    assert admitted == ROUTES
+
+
+def test_the_table_knows_every_route(ids):
+    def routes(patterns, prefix=""):
+        for each in patterns:
+            route = prefix + str(each.pattern).removeprefix("^")
+            yield from routes(each.url_patterns, route) if isinstance(each, URLResolver) else [route]
+
+    tried = {
+        get_resolver().resolve(route.format(**ids).split()[1].partition("?")[0]).route for route in ROUTES
+    }
+    ours = {route for route in routes(get_resolver().url_patterns) if not route.startswith("admin/")}
+    assert ours - tried == set()
+
+
+def test_a_deleted_conversation_leaves_its_owner_but_not_the_log(ids, as_user, user, reviewer):
+    actions.delete(user, ids["conversation"])
+    for path in (
+        "/c/{conversation}/",
+        "/calls/{call}/output/",
+        "/files/{file}/",
+        "/s/{token}/",
+        "/turns/{turn}/inspector/",
+    ):
+        assert as_user(user).get(path.format(**ids)).status_code == 404
+    assert "Deleted by its owner" in as_user(reviewer).get("/review/calls/{call}/".format(**ids)).text
+
+
+def test_only_images_are_served_as_themselves(ids, as_user, user):
+    served = {file.name: as_user(user).get(f"/files/{file.pk}/") for file in Attachment.objects.all()}
+    download = "application/octet-stream"
+    assert {name: r["Content-Type"] for name, r in served.items()} == {
+        "x.png": "image/png",
+        "page.html": download,
+        "a.svg": download,
+    }
+    assert all("sandbox" in response["Content-Security-Policy"] for response in served.values())
+
+
+def test_a_private_prompt_is_for_reviewers(ids, as_user, user, reviewer, assistant):
+    paths = (
+        "/turns/{turn}/inspector/?tab=requests",
+        "/rounds/{round}/curl/",
+        "/c/{conversation}/export.json",
+    )
+
+    def shown_to(account):
+        return ["helpful assistant" in as_user(account).get(path.format(**ids)).text for path in paths]
+
+    assert shown_to(user) == [True, True, True]
+    assistant.prompt_is_private = True
+    assistant.save()
+    assert (shown_to(user), shown_to(reviewer)) == ([False] * 3, [True, True, False])
+
+
+def test_tracebacks_are_for_staff(chat, provider, as_user, user):
+    provider.will(calls(("fail", {"how": "crash"})))
+    chat.ask()
+    assert "sample_tools.py" not in as_user(user).get(f"/c/{chat.pk}/").text
+    user.is_staff = True
+    user.save()
+    assert "sample_tools.py" in as_user(user).get(f"/c/{chat.pk}/").text
+
+
+def test_the_setup_link_works_once(db, client):
+    form = {"username": "first", "password1": "sunny-tree-42", "password2": "sunny-tree-42"}
+    assert "terminal" in client.get("/setup").text and setup.token() not in client.get("/setup").text
+    assert client.post("/setup?token=wrong", form).status_code == 403
+    link = setup.link("")
+    assert client.post(link, form, follow=True).context["user"].is_superuser
+    assert client.post(link, form | {"username": "second"}, follow=True).context["user"].username == "first"
+    assert setup.link("") is None
+
+
+def test_guessing_passwords_is_throttled(user, client):
+    user.set_password("right")
+    user.save()
+    tries = [
+        client.post("/accounts/login/", {"username": "owner", "password": p}).status_code
+        for p in [*"12345", "right"]
+    ]
+    assert tries == [200] * 4 + [429] * 2
+
+
+def test_pages_load_nothing_from_another_host(user, as_user):
+    response = as_user(user).get("/")
+    assert response["Content-Security-Policy"].startswith("default-src 'none'")
+    assert "unsafe" not in response["Content-Security-Policy"] and not re.search(
+        r'(src|href)="(http|//)', response.text
+    )
