@@ -173,6 +173,7 @@ def _new_turn(user: User, question: Question) -> Turn:
     return Turn(
         assistant=question.assistant,
         tools=tools,
+        tools_off=[name for name in offered if name not in tools],
         tool_choice=choice,
         submit_key=question.key,
         language=get_language() or "en",

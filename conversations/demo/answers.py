@@ -19,6 +19,8 @@ TOOLS_OFF = (
 )
 SAMPLE = ("*The weather here is sample data, not real weather.*", "*以上天气为示例数据，并非真实天气。*")
 FAILED = ("`{name}` gave no result: {result}", "`{name}` 没有得到结果：{result}")
+DENIED = ("You denied `{name}`, so it did not run. {result}", "你拒绝了 `{name}`，所以它没有运行。{result}")
+RAN = ("`{name}` ran. Open its row above to see the result.", "`{name}` 已运行，展开上面的一行即可查看结果。")
 NO_NOTES = ("You have no notes yet.", "你还没有笔记。")
 SENTENCES = {
     "get_time": (
@@ -47,17 +49,20 @@ def from_results(results: list[tuple[str, Json, str]], chinese: bool) -> str:
 
 
 def _describe(name: str, arguments: Json, result: str, chinese: bool) -> str:
+    if result.startswith("Error: The user denied"):
+        return DENIED[chinese].format(name=name, result=_literal(result.partition("reason: ")[2]))
     if result.startswith("Error: "):
         return FAILED[chinese].format(name=name, result=_literal(result.removeprefix("Error: ")))
     try:
         value = json.loads(result)
         if name == "list_notes":
-            notes = [f"- **{_literal(note['title'])}**: {_literal(note['text'])}" for note in value]
+            notes = [f"- {_literal(note['text'] or note['title'])}" for note in value]
             return "\n".join(notes) or NO_NOTES[chinese]
         days = "".join(DAY.format(**day) for day in value.get("forecast", []))
         return SENTENCES[name][chinese].format(**(arguments | value)) + days
     except (ValueError, LookupError, TypeError, AttributeError):  # a tool that the demo has no words for
-        return f"`{name}`: {_literal(result[:1000])}"
+        is_short = len(result) <= 80 and "\n" not in result
+        return f"`{name}`: **{_literal(result)}**" if is_short else RAN[chinese].format(name=name)
 
 
 def _literal(text: str) -> str:

@@ -50,7 +50,7 @@ def calls_for(question: str, earlier: list[str], last_answer: str) -> list[Call]
     """`earlier` holds the previous questions, newest first, for follow-ups such as "and Paris?"."""
     if note := SAVE_NOTE.search(question):
         text = (note["zh"] or note["en"] or "").strip(" .。") or last_answer
-        return [("save_note", {"title": text.partition("\n")[0][:30], "text": text})] if text else []
+        return [("save_note", {"title": _title(text), "text": text})] if text else []
     if LIST_NOTES.search(question):
         return [("list_notes", {})]
     calls: list[Call] = [("calculate", {"expression": found}) for found in expressions(question)]
@@ -81,7 +81,7 @@ def forced_calls(name: str, question: str) -> list[Call]:
         "get_current_weather": [{"location": city} for city in cities],
         "get_n_day_weather_forecast": [{"location": city, "num_days": _days(question)} for city in cities],
         "calculate": [{"expression": found} for found in expressions(question) or [question]],
-        "save_note": [{"title": question[:30], "text": question}],
+        "save_note": [{"title": _title(question), "text": question}],
     }
     return [(name, each) for each in arguments.get(name, [{}])]
 
@@ -131,11 +131,20 @@ def _latin_cities(text: str, guess: bool) -> Iterator[tuple[int, str]]:
 
 
 def _is_city(span: str, introduced: bool) -> bool:
-    last_word = span.split()[-1].lower()
-    place = None if last_word in STOP_WORDS or places.CHINESE.search(span) else places.find(span)
+    words = span.lower().split()
+    place = (
+        None
+        if (len(words) > 1 and words[-1] in STOP_WORDS) or places.CHINESE.search(span)
+        else places.find(span)
+    )
     return place is not None and (
         introduced or place.population >= (100_000 if span[0].isupper() else 500_000)
     )
+
+
+def _title(text: str) -> str:
+    line = text.partition("\n")[0]
+    return line if len(line) <= 60 else line[:60].rsplit(" ", 1)[0] + "…"
 
 
 def _asks_about_places(text: str) -> bool:

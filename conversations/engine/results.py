@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass, field
 from django.conf import settings
 from django.utils import timezone
 
+from conversations.llm.literals import structure
 from conversations.llm.request import Json
 from conversations.llm.text import clean
 from conversations.models import Attachment, Message, ToolCall
@@ -14,6 +15,7 @@ from tools.execution import Outcome
 
 Status = ToolCall.Status
 SUMMARY_CHARS = 200
+PARTICULARS = re.compile(r"""(?<!\w)'[^']*'|"[^"]*"|\b(0x)?[\da-f]*\d[\da-f.]*\b""")
 FIELDS = (
     "status",
     "failure",
@@ -81,10 +83,12 @@ def save(endings: list[Ending], position: int = 0) -> list[Message | ToolCall]:
 
 
 def _error_group(call: ToolCall) -> str:
-    text = re.sub(r": .*", ": …", call.summary) if call.failure == "tool_error" else call.summary
-    return re.sub(r"""(?<!\w)'[^']*'|"[^"]*"|\b(0x)?[\da-f]*\d[\da-f.]*\b| The tools are: .*""", "…", text)[
-        :100
-    ]
+    """The error without the call's own arguments, quoted values or numbers."""
+    text, given = call.summary.partition(" The tools are:")[0], structure(call.arguments[:2000])
+    for value in given.values() if isinstance(given, dict) else ():
+        if isinstance(value, str) and value.strip():
+            text = re.sub(rf"(?<!\w){re.escape(value)}(?!\w)", "…", text, flags=re.ASCII)
+    return PARTICULARS.sub("…", text)[:100]
 
 
 def _kept(text: str) -> str:

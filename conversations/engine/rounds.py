@@ -47,7 +47,7 @@ async def ask_model(run: Run) -> None:
             run.workarounds.add(workaround)
         elif error.cause is Cause.OVERFLOW and turn.skipped_turns < turn.depth:
             turn.skipped_turns += (turn.depth - turn.skipped_turns + 1) // 2
-        elif error.cause in (Cause.BUSY, Cause.UNREACHABLE) and waits:
+        elif error.cause in (Cause.BUSY, Cause.UNREACHABLE, Cause.CUT) and waits:
             seconds = max(waits.pop(0), error.retry_after or 0)
             if seconds > LONGEST_WAIT_SECONDS:
                 raise error

@@ -35,7 +35,7 @@ async def stream(endpoint: Endpoint, path: str, body: Json) -> AsyncGenerator[li
                 yield events
         yield reader.close()
     except (httpx2.HTTPError, OSError) as error:
-        raise ProviderError(Cause.UNREACHABLE, "The connection broke during the reply.") from error
+        raise ProviderError(Cause.CUT, str(error) or type(error).__name__) from error
     finally:
         await opened.close()
 

@@ -22,6 +22,7 @@ class Cause(StrEnum):
     OVERFLOW = "overflow"
     BUSY = "busy"
     UNREACHABLE = "unreachable"
+    CUT = "cut"
     SILENT = "silent"
     BROKEN = "broken"
     SCHEMA = "schema"

@@ -62,7 +62,7 @@ async def exchange(
         if not (reply.finish_reason or reply.saw_done):
             raise ProviderError(Cause.SILENT, f"Nothing came for {silence:g} s.") from None
     except ProviderError as error:
-        if not (error.cause is Cause.UNREACHABLE and (reply.finish_reason or reply.saw_done)):
+        if not (error.cause is Cause.CUT and (reply.finish_reason or reply.saw_done)):
             raise error.without(endpoint.key) from None
     reply.finish()
 

@@ -16,6 +16,7 @@ from conversations.llm.exchange import http_transport
 from conversations.web import service
 
 reactor: Any = installed_reactor
+MAX_BODY_BYTES = max(settings.MAX_IMPORT_BYTES, settings.DATA_UPLOAD_MAX_MEMORY_SIZE) + 100_000
 MAX_UNSENT_BYTES = 1_000_000
 SOCKET_STALL_SECONDS, DOWNLOAD_STALL_SECONDS = 3.0, 60.0
 
@@ -27,13 +28,15 @@ class BoundedRequest(WebRequest):  # type: ignore[misc]
 
     def handleContentChunk(self, data: bytes) -> None:
         self.received += len(data)
-        if self.received <= max(settings.MAX_IMPORT_BYTES, settings.DATA_UPLOAD_MAX_MEMORY_SIZE) + 100_000:
+        if self.received <= MAX_BODY_BYTES:
             super().handleContentChunk(data)
+
+    def requestReceived(self, command: bytes, path: bytes, version: bytes) -> None:
+        if self.received <= MAX_BODY_BYTES:
+            super().requestReceived(command, path, version)
         else:
-            self.content.truncate(0)
-            self.process = lambda: self.basic_error(
-                413, b"Content Too Large", "See TRACECHAT_MAX_IMPORT_BYTES."
-            )
+            self.method, self.uri, self.clientproto = command, path, version
+            self.basic_error(413, b"Content Too Large", "The limit is TRACECHAT_MAX_IMPORT_BYTES.")
 
 
 class Server(Daphne):  # type: ignore[misc]

@@ -223,6 +223,7 @@ class Migration(migrations.Migration):
                 ('depth', models.PositiveIntegerField(default=0)),
                 ('submit_key', models.CharField(max_length=64)),
                 ('tools', models.JSONField(default=list)),
+                ('tools_off', models.JSONField(default=list)),
                 ('tool_choice', models.CharField(default='auto', max_length=64)),
                 ('language', models.CharField(default='en', max_length=10)),
                 ('skipped_turns', models.PositiveIntegerField(default=0)),

@@ -29,6 +29,7 @@ class Turn(models.Model):
     submit_key = models.CharField(max_length=64)
     assistant = models.ForeignKey("Assistant", models.SET_NULL, null=True)
     tools = models.JSONField(default=list)
+    tools_off = models.JSONField(default=list)
     tool_choice = models.CharField(max_length=64, default="auto")
     language = models.CharField(max_length=10, default="en")
     skipped_turns = models.PositiveIntegerField(default=0)

@@ -121,6 +121,7 @@ class AssistantForm(AssistantModelForm):
         names = list(dict.fromkeys([*toolbox.everything(), *self.instance.tools]))
         fields: dict[str, Any] = self.fields
         fields["tools"].choices = [(name, name) for name in names]
+        fields["all_tools"].widget.attrs["data-covered"] = " ".join(toolbox.registry().tools)
         fields["tool_choice"].choices = [(name, name) for name in (*GENERAL_CHOICES, *names)]
         self.initial["hosted_tools"] = [tool["type"] for tool in self.instance.hosted_tools]
         usable = [provider.pk for provider in Provider.objects.all() if provider.is_available]

@@ -22,7 +22,7 @@ MAX_BUCKETS = 31
 TOP_ERRORS = 8
 
 
-def over_time(log: LogFilter) -> ChartLayout:
+def over_time(log: LogFilter) -> list[ChartLayout]:
     """A range count per bar: truncating dates in SQLite would call Python for every row."""
     start, end = log.period()
     first = start or ToolCall.objects.aggregate(first=Min("created_at"))["first"] or timezone.now()
@@ -43,7 +43,7 @@ def over_time(log: LogFilter) -> ChartLayout:
             [f"/review/?{log.query(**link | more)}" for link in links] for more in ({}, {"status": "failed"})
         ],
     }
-    return ChartLayout(chart, width=900)
+    return [ChartLayout(chart, width) for width in (900, 340)]
 
 
 def by_tool(log: LogFilter) -> list[Json]:

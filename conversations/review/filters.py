@@ -39,6 +39,10 @@ LOOKUPS = {
 }
 
 
+def _label(value: str) -> str:
+    return _("Any “%s” tool") % value[1:-1] if re.fullmatch(r"\*.+\*", value) else value
+
+
 class Moment(forms.DateTimeField):
     widget = forms.DateTimeInput({"type": "datetime-local"})
 
@@ -83,14 +87,17 @@ class LogFilter(forms.Form):
         assistants, tools = list(Assistant.objects.all()), list(toolbox.everything())
         words = Counter(word for name in tools for word in set(re.findall("[a-zA-Z]{4,}", name)))
         known = {
-            "tool": [*sorted(f"*{word}*" for word, count in words.items() if count > 1), *tools],
+            "tool": [*sorted(f"*{word}*" for word, count in words.most_common(3) if count > 1), *tools],
             "user": list(User.objects.order_by("username").values_list("username", flat=True)),
             "assistant": [assistant.name for assistant in assistants],
             "model": [assistant.model_id for assistant in assistants],
         }
         for name, values in known.items():
             widget: Any = self.fields[name].widget
-            widget.choices = [ANY, *((v, v) for v in dict.fromkeys([*values, self.given.get(name)]) if v)]
+            widget.choices = [
+                ANY,
+                *((v, _label(v)) for v in dict.fromkeys([*values, self.given.get(name)]) if v),
+            ]
 
     @property
     def has_details(self) -> bool:

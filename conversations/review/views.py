@@ -91,7 +91,7 @@ def figures(request: Request) -> HttpResponse:
     context = {
         "filter": found,
         "section": "dashboard",
-        "chart": dashboard.over_time(found),
+        "charts": dashboard.over_time(found),
         "tools": tools[:PAGE_SIZE],
         "calls": sum(tool["calls"] for tool in tools),
         "failed": sum(tool["failed"] for tool in tools),

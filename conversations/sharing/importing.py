@@ -155,7 +155,8 @@ def _save(imports: list[_Import]) -> None:
     for each in imports:
         for turn in each.turns:  # each needs its parent's id
             turn.save()
-        Conversation.objects.filter(pk=each.conversation.pk).update(head=each.turns[-1])
+        each.conversation.head = each.turns[-1]
+        each.conversation.save(update_fields=["head"])
     Message.objects.bulk_create(message for each in imports for message in each.messages)
     Round.objects.bulk_create(rounds)
     ToolCall.objects.bulk_create(call for each in imports for call in each.calls)

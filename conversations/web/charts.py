@@ -7,7 +7,7 @@ from conversations.llm.request import Json
 
 WIDTH, HEIGHT = 480, 170
 LEFT, RIGHT, TOP, BOTTOM = 44, 8, 18, 24
-MAX_LABELS = 8
+LABEL_WIDTH = 56
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class ChartLayout:
 
     @property
     def ticks(self) -> list[tuple[str, str]]:
-        every = math.ceil(len(self.labels) / MAX_LABELS)
+        every = math.ceil(LABEL_WIDTH / self._slot)
         return [(f"{self._x(n):.1f}", label[:12]) for n, label in enumerate(self.labels) if n % every == 0]
 
     @property

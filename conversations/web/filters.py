@@ -1,6 +1,9 @@
-from django import template
+import html
 
-from conversations.web import sequence, sidebar
+from django import template
+from django.utils.html import strip_tags
+
+from conversations.web import markdown, sequence, sidebar
 
 register = template.Library()
 
@@ -23,6 +26,11 @@ def whole(number: float | None) -> str:
 @register.filter
 def grouped(number: float | None) -> str:
     return f"{number:,.0f}" if isinstance(number, int | float) else "—"
+
+
+@register.filter
+def as_plain_text(source: str) -> str:
+    return html.unescape(strip_tags(markdown.render(source, highlighted=False)))
 
 
 register.filter("arrows", sequence.arrows)

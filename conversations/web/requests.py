@@ -51,7 +51,8 @@ def as_curl(round_: Round, trace: Trace) -> str:
     address = shlex.quote(url_of(round_)) if url_of(round_) else '"$OPENAI_BASE_URL/chat/completions"'
     # No line of JSON can end the quoted here-document, which unlike an argument may be of any size.
     return (
-        f'curl -N {address} \\\n  -H "Authorization: Bearer $API_KEY" -H "Content-Type: application/json" \\\n'
+        f'curl -N {address} \\\n  -H "Authorization: Bearer $API_KEY" \\\n'
+        '  -H "Content-Type: application/json" \\\n'
         f"  --data-binary @- <<'JSON'\n{_pretty(body_of(round_, trace))}\nJSON\n"
     )
 

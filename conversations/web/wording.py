@@ -12,6 +12,7 @@ CAUSES = {
     "overflow": _("The conversation is too long for this model."),
     "busy": _("The provider is busy or failing."),
     "unreachable": _("The provider could not be reached."),
+    "cut": _("The connection to the provider broke during its reply."),
     "silent": _("The provider went silent (TRACECHAT_PROVIDER_SILENCE_SECONDS)."),
     "broken": _("The provider's reply was incomplete."),
     "schema": _("The answer does not fit the assistant's schema."),

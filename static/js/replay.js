@@ -109,6 +109,7 @@ function drawScene(scene, time) {
     row.hidden = at < shown;
     step.dataset.status = at < end ? "running" : status;
     step.classList.toggle("unfinished", at < end);
+    if (step.querySelector(".chart")) step.open = at >= end;
     for (const result of element.querySelectorAll(`#files-${row.id}, #${row.id} > .said`)) result.hidden = at < end;
   }
   for (const trace of element.querySelectorAll(".trace")) {

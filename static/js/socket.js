@@ -29,7 +29,7 @@ export async function catchUp() {
     }
   } catch (error) {
     if (error.status === 404) location.assign("/");
-    notice.textContent = error.message;
+    notice.textContent = error.status === 503 ? error.message : notice.dataset.socket;
   }
   catchingUp = false;
   expectFrame(again ? 50 : SILENCE_MS, again);

@@ -20,10 +20,15 @@ export function showTurn(html, parent) {
   const fresh = parse(html).firstElementChild;
   const old = document.getElementById(fresh.id);
   if (old) morph(old, fresh);
-  else if (parent === Number(lastTurn()?.dataset.turn) || (parent === null && !lastTurn())) thread.append(fresh);
+  else if (parent === null ? !lastTurn() : isLastAndFinished(parent)) thread.append(fresh);
   else return false;
   changed(old ?? fresh);
   return true;
+}
+
+function isLastAndFinished(id) {
+  const { turn, status } = lastTurn()?.dataset ?? {};
+  return Number(turn) === id && ["done", "failed", "stopped"].includes(status);
 }
 
 export function showThread(html) {

@@ -70,8 +70,8 @@ def test_streamed_markdown_ends_as_the_saved_page_shows_it(open_page, user, assi
     page = open_page(user)
     answer = send(page, until="running").locator(".answer")
     expect(answer.locator("> p").last).to_have_text("End")
-    markup = "(node, html) => Object.assign(document.createElement('div'), {innerHTML: html ?? node.innerHTML}).innerHTML"
-    assert answer.evaluate(markup).replace("<!--open-->", "") == answer.evaluate(markup, str(render(source)))
+    expected = page.evaluate("html => Document.parseHTMLUnsafe(html).body.innerHTML", str(render(source)))
+    assert answer.inner_html().replace("<!--open-->", "").split() == expected.split()
     end.set()
     expect(button(page, "Send")).to_be_visible()
 
@@ -144,6 +144,8 @@ def test_the_composer(open_page, user, assistant, provider):
     button(page, "Send").click()
     expect(page.locator("[data-status=done]")).to_contain_text("did not follow")
     expect(box).to_have_value("")
+    page.reload()
+    expect(page.get_by_label("calculate")).not_to_be_checked()
     assert provider.requests[0]["tool_choice"] == "required" and "calculate" not in str(provider.requests[0])
 
 
@@ -170,7 +172,11 @@ def test_approving_in_one_tab_settles_both(open_page, user):
     send(page, "Save a note: buy tea", until="waiting")
     button(other, "Approve").click()
     expect(page.locator("[data-tool-call=save_note][data-status=succeeded]")).to_be_visible()
-    expect(button(page, "Approve")).to_have_count(0)
+    send(page, "Save a note: buy eggs", until="waiting")
+    send(page, "1 + 1")
+    for tab in (page, other):
+        expect(tab.locator("[data-tool-call=save_note][data-status=cancelled]")).to_have_count(1)
+        expect(button(tab, "Approve")).to_have_count(0)
 
 
 def test_editing_regenerating_and_moving_between_versions(open_page, user, assistant, provider):

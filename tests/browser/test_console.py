@@ -18,7 +18,7 @@ def test_failed_weather_calls_yesterday_take_three_clicks(open_page, reviewer, u
                     user=user, name=name, status=status, created_at=timezone.now() - timedelta(days)
                 )
     page = open_page(reviewer, "/review/", timezone_id="UTC")
-    for chip in ("Failed", "*weather*", "Yesterday"):
+    for chip in ("Failed", "“weather”", "Yesterday"):
         page.get_by_role("radio", name=chip).click()
     expect(page).to_have_url(re.compile("when=yesterday&status=failed&tool="))
     page.reload()
@@ -35,7 +35,7 @@ def test_calls_arrive_live_and_are_stepped_through_and_judged(open_page, reviewe
         expect(page.locator("#detail h2")).to_have_text(name)
     expect(page.locator("#detail")).to_contain_text("In context")
     expect(page.get_by_text("sample_tools.py")).to_be_visible()
-    page.get_by_label("Note").press_sequentially("jk typed")
+    page.get_by_role("textbox", name="Note").press_sequentially("jk typed")
     button(page, "Bad").click()
     expect(page.locator("#calls [aria-current] .tag")).to_have_text("Bad")
     assert ToolCall.objects.get(verdict="bad").verdict_note == "jk typed"

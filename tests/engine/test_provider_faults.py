@@ -12,7 +12,7 @@ FATAL = {
     "an error after the finish": ([SO_FAR, finish(), {"error": "too late"}], "too late", "So far"),
     "an error field": (['error: {"message": "no slot"}\n\n', DONE], "no slot", ""),
     "an error event without JSON": (["event: error\ndata: it broke\n\n"], "it broke", ""),
-    "a cut connection": ([SO_FAR, 0.3, DROP], "connection broke", "So far"),
+    "a cut connection": ([SO_FAR, 0.3, DROP], "payload", "So far"),
     "an early close": ([SO_FAR], "closed before", "So far"),
     "a malformed event": ([SO_FAR, 'data: {"choi\n\n', finish()], "Malformed", "So far"),
     "an unreadable event": ([{"choices": "none"}], "Unreadable", ""),

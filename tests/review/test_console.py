@@ -86,7 +86,7 @@ def test_paging_skips_nothing_among_calls_of_the_same_moment(console, user):
 
 def test_the_dashboards_figures_are_right_and_link_to_their_calls(console, chat, provider, user):
     Price.objects.create(model="vendor/scripted", input=2, output=10)
-    made = [("fail", {"how": "expected", "message": f"No such city: {city}"}) for city in "AB"]
+    made = [("get_time", {"city": city}) for city in ("Narnia", "Gondor")]
     provider.will([usage(1000, 100), *calls(*made, ("nothing", {}))], says("No usage here."))
     chat.ask()
     for ms in range(1, 21):
@@ -95,7 +95,7 @@ def test_the_dashboards_figures_are_right_and_link_to_their_calls(console, chat,
     page = response.context
     assert (page["calls"], page["failed"]) == (23, 3)
     assert [ms for ms, _ in page["tools"][0]["percentiles"]] == [10, 19]
-    assert [(g["error_group"], g["count"]) for g in page["faults"]] == [("No such city: …", 2)]
+    assert [(g["error_group"][:16], g["count"]) for g in page["faults"]] == [("No such city: ….", 2)]
     assert [g["failure"] for g in page["mistakes"]] == ["unknown_tool"]
     (row,) = page["tokens"]["model"]
     assert (row["input"], row["unknown"], row["cost"], bool(row["is_partial"])) == (

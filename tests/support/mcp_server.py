@@ -25,6 +25,11 @@ async def picture(context: Context) -> Image:
 
 
 @server.tool()
+def echo(text: str) -> str:
+    return text
+
+
+@server.tool()
 def variable(name: str) -> str:
     return os.environ.get(name, "unset")
 

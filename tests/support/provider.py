@@ -93,7 +93,8 @@ class Handler(BaseHTTPRequestHandler):
             (strict.check_responses if self.path.endswith("/responses") else strict.check_chat)(body)
         except (AssertionError, ValueError) as violation:
             server.violations.append(str(violation))
-            return self.answer(refuses(str(violation)))
+            self.answer(refuses(str(violation)))
+            return
         with suppress(ConnectionError):
             self.answer(server.replies.pop(0) if server.replies else says("OK."))
 

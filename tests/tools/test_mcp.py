@@ -62,7 +62,7 @@ def test_a_stdio_server_works_beside_broken_ones_and_is_restarted(connected, mon
             )
             assert "bad [redacted]" in hub.servers[1].error and "no-such-program" in hub.servers[3].error
             assert (
-                len(hub.tools) == 6 and all(map(LEGAL_NAME.fullmatch, hub.tools)) and "s_die" not in hub.tools
+                len(hub.tools) == 7 and all(map(LEGAL_NAME.fullmatch, hub.tools)) and "s_die" not in hub.tools
             )
             assert [name for name, tool in hub.tools.items() if not tool.needs_approval] == ["s_picture"]
             assert (await call(hub, "s_files_read_all_", path="北京")).text == "contents of 北京"

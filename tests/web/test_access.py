@@ -126,7 +126,7 @@ def test_the_table_knows_every_route(ids):
         get_resolver().resolve(route.format(**ids).split()[1].partition("?")[0]).route for route in ROUTES
     }
     ours = {route for route in routes(get_resolver().url_patterns) if not route.startswith("admin/")}
-    assert ours - tried == set()
+    assert ours - {route.removeprefix("^") for route in tried} == set()
 
 
 def test_a_deleted_conversation_leaves_its_owner_but_not_the_log(ids, as_user, user, reviewer):

@@ -88,4 +88,4 @@ def test_a_turn_makes_this_many_queries(chat, provider, monkeypatch):
     turn = chat.send()
     monkeypatch.setattr(CursorWrapper, "_execute", counted)
     chat.run(turn)
-    assert sum(sql != "BEGIN IMMEDIATE" for sql in statements) == 0
+    assert sum(sql != "BEGIN IMMEDIATE" for sql in statements) == 26

@@ -26,7 +26,7 @@ def show(request: Request, pk: uuid.UUID | None = None) -> HttpResponse:
     assistant = next((a for a in assistants if a.pk == wanted), next(iter(assistants), None))
     context = {"conversation": conversation, "assistants": assistants, "is_new": pk is None}
     if assistant:
-        context |= _composer(request, assistant)
+        context |= _composer(request, assistant, conversation.head)
     if pk:
         context |= _thread(request, conversation, conversation.head_id)
     return render(request, "chat/page.html", context)
@@ -77,8 +77,6 @@ def send(request: Request, pk: uuid.UUID) -> HttpResponse:
     question = actions.Question(data["text"], data["assistant"], tools, data["tool_choice"], data["key"])
     turn = actions.send(request.user, pk, question)
     service.run(turn)
-    if turn.parent and turn.parent.status == "stopped":  # it may have been waiting until now
-        service.refresh_pages(request.user.pk, pk)
     entry = {"entry": turn.conversation, "current": turn.conversation}
     response = render(request, "chat/conversation_link.html", entry)
     response["X-Turn"] = turn.pk
@@ -106,8 +104,13 @@ def delete(request: Request, pk: uuid.UUID) -> HttpResponse:
     return HttpResponseClientRedirect("/")
 
 
-def _composer(request: Request, assistant: Assistant) -> Json:
-    return {"assistant": assistant, "tools": toolbox.offered(assistant, request.user).values()}
+def _composer(request: Request, assistant: Assistant, last: Turn | None = None) -> Json:
+    """What was switched off stays off. A forced choice is for one message."""
+    last = last if last and last.assistant_id == assistant.pk else None
+    offered = toolbox.offered(assistant, request.user)
+    ticked = [name for name in offered if last is None or name not in last.tools_off]
+    choice = last.tool_choice if last and last.tool_choice in ("auto", "none") else assistant.tool_choice
+    return {"assistant": assistant, "tools": offered.values(), "ticked": ticked, "choice": choice}
 
 
 def _thread(

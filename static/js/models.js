@@ -1,4 +1,4 @@
-// Fills the provider form from a preset, and the model field from the fetched list.
+// The provider and assistant forms.
 const field = (name) => document.querySelector(`.fields [name=${name}]`);
 
 document.addEventListener("change", ({ target }) => {
@@ -9,6 +9,18 @@ document.addEventListener("change", ({ target }) => {
   field("key").value = field("model").value = ""; // one provider's key must not go to another
   document.getElementById("report").replaceChildren();
 });
+
+// The tools that "all tools" covers need no tick of their own.
+function reflectAllTools() {
+  const list = document.getElementById("id_tools");
+  for (const box of list?.querySelectorAll("input") ?? []) {
+    box.closest("div").hidden = field("all_tools").checked && !box.checked && field("all_tools").dataset.covered.split(" ").includes(box.value);
+  }
+  list?.closest("fieldset").toggleAttribute("hidden", !list.querySelector("div:not([hidden])"));
+}
+
+reflectAllTools();
+field("all_tools")?.addEventListener("change", reflectAllTools);
 document.addEventListener("click", ({ target }) => {
   if (target.matches("[data-model]")) field("model").value = target.textContent;
 });
