@@ -105,4 +105,7 @@ def postgresql(name: str) -> dict[str, Any]:
         raise ImproperlyConfigured(f"{name} is malformed. Percent-encode symbols in the password.") from None
     options: Any = config.get("OPTIONS", {})
     # Without these, a server that vanishes would hold threads for many minutes.
-    return config | {"OPTIONS": {"connect_timeout": 5, "tcp_user_timeout": 10_000} | options}
+    defaults = {"connect_timeout": 5, "tcp_user_timeout": 10_000}
+    # A host that freezes in a transaction must not keep its turns locked against the others.
+    limits = "-c idle_in_transaction_session_timeout=10s -c lock_timeout=5s"
+    return config | {"OPTIONS": defaults | {"options": limits} | options}

@@ -53,7 +53,7 @@ def send(user: User, pk: uuid.UUID, question: Question, origin: str = "chat") ->
             conversation = Conversation.objects.create(pk=pk, owner=user, title=title, origin=origin)
         elif conversation.owner_id != user.pk or conversation.deleted_at:
             raise ObjectDoesNotExist
-        return _append(user, conversation, conversation.head, turn, question)
+        return _append(user, conversation, conversation.head, turn, question.text)
 
 
 def branch(user: User, pk: int, text: str | None, assistant: Assistant | None, key: str) -> Turn:
@@ -74,7 +74,7 @@ def branch(user: User, pk: int, text: str | None, assistant: Assistant | None, k
     with writing():
         _lock(user)
         conversation = Conversation.objects.select_related("head").get(pk=original.conversation_id)
-        return _append(user, conversation, original.parent, turn, question)
+        return _append(user, conversation, original.parent, turn, question.text)
 
 
 def show_version(user: User, pk: int) -> Turn:
@@ -106,8 +106,17 @@ def retry(user: User, pk: int) -> Turn:
         if turn.status == Status.FAILED:
             if turn.conversation.head_id != pk:
                 raise Refused(_("The conversation has moved on. Use Regenerate."))
+            if turn.assistant not in Assistant.available():
+                raise Refused(_("That assistant is no longer available. Choose another."))
             _check_room(user)
-            _requeue(turn, cause="", error="", crashes=0, rounds_before_retry=turn.rounds.count())
+            _requeue(
+                turn,
+                cause="",
+                error="",
+                stop_requested=False,
+                crashes=0,
+                rounds_before_retry=turn.rounds.count(),
+            )
     return turn
 
 
@@ -180,11 +189,9 @@ def _new_turn(user: User, question: Question) -> Turn:
     )
 
 
-def _append(
-    user: User, conversation: Conversation, parent: Turn | None, turn: Turn, question: Question
-) -> Turn:
+def _append(user: User, conversation: Conversation, parent: Turn | None, turn: Turn, text: str) -> Turn:
     if head := conversation.head:
-        if resent := conversation.turns.filter(submit_key=question.key).first():
+        if resent := conversation.turns.filter(submit_key=turn.submit_key).first():
             return resent
         if head.status == Status.WAITING:
             head = stop(user, head.pk)
@@ -196,7 +203,7 @@ def _append(
         turn.depth = parent.depth + 1
         turn.skipped_turns = parent.skipped_turns if parent.assistant_id == turn.assistant_id else 0
     turn.save()
-    Message.objects.create(turn=turn, position=0, role="user", content=question.text)
+    Message.objects.create(turn=turn, position=0, role="user", content=text)
     conversation.head, conversation.assistant, conversation.updated_at = turn, turn.assistant, timezone.now()
     conversation.save(update_fields=["head", "assistant", "updated_at"])
     return turn

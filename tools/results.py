@@ -3,8 +3,7 @@
 import json
 import mimetypes
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import FiniteFloat, model_validator
 from pydantic.dataclasses import dataclass as validated
@@ -44,11 +43,11 @@ class File:
         return self.media_type or mimetypes.guess_type(self.name)[0] or "application/octet-stream"
 
 
-@dataclass(frozen=True)
+@validated(frozen=True, config={"coerce_numbers_to_str": True})
 class Result:
     """A value for the model, with extras for the people who read the trace."""
 
-    value: object = None
+    value: Any = None
     summary: str = ""
     chart: Chart | None = None
     files: Sequence[File] = ()

@@ -1,5 +1,6 @@
 """Rewrites a JSON Schema into the subset that all providers accept. Validation keeps the original."""
 
+import json
 from typing import Any
 
 from tools.arguments import Json
@@ -35,7 +36,7 @@ def _simplify(node: object, root: Json, references: tuple[str, ...]) -> Json:
             return {"type": "object", "properties": {}}
         siblings = {key: value for key, value in node.items() if key != "$ref"}
         return _simplify(_resolve(reference, root) | siblings, root, (*references, reference))
-    result = {key: value for key, value in node.items() if key in KEPT and value is not None}
+    result = {key: value for key, value in node.items() if key in KEPT and _is_json(value)}
     if not isinstance(result.get("required", []), list):
         del result["required"]
     if "const" in node:
@@ -88,6 +89,13 @@ def _resolve(reference: str, root: Json) -> Json:
     for key in reference.split("/")[1:]:
         target = target.get(key.replace("~1", "/").replace("~0", "~")) if isinstance(target, dict) else None
     return target if reference.startswith("#") and isinstance(target, dict) else {}
+
+
+def _is_json(value: object) -> bool:
+    try:
+        return json.dumps(value, allow_nan=False) != "null"
+    except (TypeError, ValueError):  # such as a default of infinity
+        return False
 
 
 def _listed(value: object) -> list[Any]:

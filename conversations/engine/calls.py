@@ -50,9 +50,9 @@ async def work(run: Run) -> None:
             if not running:
                 return
             await _first_of(list(running.values()), run.nudged if undecided and not run.leaving else None)
-            landed = [running.pop(pk).result() for pk, task in list(running.items()) if task.done()]
-            if landed:
+            if landed := [running.pop(pk).result() for pk, task in list(running.items()) if task.done()]:
                 await run.save(partial(results.save, landed, len(run.trace.messages)))
+                run.landed = [each for each in run.landed if each.call.pk in running]
     finally:
         for task in running.values():
             task.cancel()
@@ -79,7 +79,9 @@ async def _run(run: Run, call: ToolCall) -> results.Ending:
         loop.call_soon_threadsafe(show_progress, text)
 
     demo = bool(turn.assistant and turn.assistant.provider.is_demo)
-    return await invoke(call, Context(turn.conversation.owner, report, sample_data=demo))
+    ending = await invoke(call, Context(turn.conversation.owner, report, sample_data=demo))
+    run.landed.append(ending)
+    return ending
 
 
 async def _first_of(tasks: list[asyncio.Task[results.Ending]], nudged: asyncio.Event | None) -> None:

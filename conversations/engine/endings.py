@@ -1,5 +1,8 @@
 """The ways in which a turn leaves the running state. Each leaves it ready to be continued."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 from django.utils import timezone
 
 from conversations.engine import leases, results
@@ -7,6 +10,16 @@ from conversations.llm.request import Json
 from conversations.models import Message, Round, ToolCall, Trace, Turn
 
 Status = Turn.Status
+
+
+class Unsaved(NamedTuple):
+    """What the turn's worker knows and the database may not."""
+
+    draft: Json | None
+    landed: Sequence[results.Ending]
+
+
+NOTHING = Unsaved(None, ())
 
 
 def finish(turn: Turn) -> None:
@@ -32,21 +45,20 @@ def wait(turn: Turn) -> bool:
     return True
 
 
-def stop(turn: Turn, draft: Json | None = None) -> Trace:
-    return _cut(turn, draft, "stopped", "The user stopped the turn", status=Status.STOPPED)
+def stop(turn: Turn, unsaved: Unsaved = NOTHING) -> Trace:
+    return _leave(
+        turn, unsaved, "stopped", "The user stopped the turn", status=Status.STOPPED, lease_until=None
+    )
 
 
-def fail(turn: Turn, cause: str, error: str, draft: Json | None = None) -> Trace:
-    return _cut(turn, draft, cause, "The turn failed", status=Status.FAILED, cause=cause, error=error)
+def fail(turn: Turn, cause: str, error: str, unsaved: Unsaved) -> Trace:
+    changes = {"status": Status.FAILED, "cause": cause, "error": error, "lease_until": None}
+    return _leave(turn, unsaved, cause, "The turn failed", **changes)
 
 
-def hand_over(turn: Turn, draft: Json | None = None) -> Trace:
+def hand_over(turn: Turn, unsaved: Unsaved) -> Trace:
     """Open calls stay as they are: the next claim repeats them or marks them interrupted."""
-    with leases.holding(turn, status=Status.QUEUED, lease_until=timezone.now()):
-        trace = Trace.of(turn)
-        trace.absorb(close_open_round(trace, "restart", draft))
-    turn.status = Status.QUEUED
-    return trace
+    return _leave(turn, unsaved, "restart", None, status=Status.QUEUED, lease_until=timezone.now())
 
 
 def close_open_round(trace: Trace, cause: str, draft: Json | None = None) -> list[Message | Round]:
@@ -68,12 +80,13 @@ def close_open_round(trace: Trace, cause: str, draft: Json | None = None) -> lis
     return [round_.message, round_] if round_.message else [round_]
 
 
-def _cut(turn: Turn, draft: Json | None, round_cause: str, reason: str, **changes: str) -> Trace:
-    with leases.holding(turn, lease_until=None, stop_requested=False, **changes):
+def _leave(turn: Turn, unsaved: Unsaved, round_cause: str, why_cut: str | None, **changes: object) -> Trace:
+    with leases.holding(turn, **changes):
         trace = Trace.of(turn)
-        trace.absorb(close_open_round(trace, round_cause, draft))
-        cut = [results.cut_short(call, reason) for call in trace.open_calls]
-        trace.absorb(results.save(cut, len(trace.messages)))
+        trace.absorb(close_open_round(trace, round_cause, unsaved.draft))
+        ended = {call.pk: results.cut_short(call, why_cut) for call in trace.open_calls if why_cut}
+        ended |= {each.call.pk: each for each in unsaved.landed if each.call in trace.open_calls}
+        trace.absorb(results.save(list(ended.values()), len(trace.messages)))
     for name, value in changes.items():
         setattr(turn, name, value)
     return trace

@@ -2,9 +2,9 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
-from django.db import connection
+from django.db import connection, transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
@@ -66,4 +66,10 @@ def renew(epochs: dict[int, int], drafts: dict[int, Json]) -> tuple[set[int], se
 
 def expired(limit: int) -> list[int]:
     overdue = Turn.objects.filter(lease_until__lt=timezone.now())
-    return list(overdue.order_by("lease_until").values_list("pk", flat=True)[:limit])
+    # A frozen host may still hold row locks, and waiting for those would occupy every database thread.
+    with transaction.atomic() if connection.features.has_select_for_update else nullcontext():
+        return list(
+            overdue.select_for_update(skip_locked=True)
+            .order_by("lease_until")
+            .values_list("pk", flat=True)[:limit]
+        )

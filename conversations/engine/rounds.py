@@ -35,18 +35,24 @@ async def ask_model(run: Run) -> None:
     endpoint, waits = turn.assistant.provider.endpoint(), list(RETRY_SECONDS)
     learned = _learned[endpoint, turn.assistant.model_id]
     run.workarounds |= learned
+    skipped = turn.skipped_turns
     while True:
-        request = await _open_round(run, turn.assistant, endpoint)
+        request = await _open_round(run, turn.assistant, endpoint, skipped)
         error = await _attempt(run, endpoint, request)
         if error is None:
             learned |= run.workarounds - workarounds.FOR_ONE_TURN
+            if (
+                skipped != turn.skipped_turns
+            ):  # only now is it known to help, and worth passing to later turns
+                await run.save(list, skipped_turns=skipped)
+                turn.skipped_turns = skipped
             return
         if run.trace.rounds[-1].first_token_at:  # people have read part of it, so the choice is theirs
             raise error
         if workaround := workarounds.remedy(request, endpoint.api, error):
             run.workarounds.add(workaround)
-        elif error.cause is Cause.OVERFLOW and turn.skipped_turns < turn.depth:
-            turn.skipped_turns += (turn.depth - turn.skipped_turns + 1) // 2
+        elif error.cause is Cause.OVERFLOW and skipped < turn.depth:
+            skipped += (turn.depth - skipped + 1) // 2
         elif error.cause in (Cause.BUSY, Cause.UNREACHABLE, Cause.CUT) and waits:
             seconds = max(waits.pop(0), error.retry_after or 0)
             if seconds > LONGEST_WAIT_SECONDS:
@@ -56,7 +62,7 @@ async def ask_model(run: Run) -> None:
             raise error
 
 
-async def _open_round(run: Run, assistant: Assistant, endpoint: Endpoint) -> Request:
+async def _open_round(run: Run, assistant: Assistant, endpoint: Endpoint, skipped: int) -> Request:
     trace, turn, tools = run.trace, run.trace.turn, toolbox.everything()
     # Forcing again after the results would loop for ever.
     first = not any(round_.succeeded for round_ in trace.rounds)
@@ -74,7 +80,7 @@ async def _open_round(run: Run, assistant: Assistant, endpoint: Endpoint) -> Req
         choice=choice,
         workarounds=sorted(run.workarounds),
         structured=bool(assistant.answer_schema),
-        skipped_turns=turn.skipped_turns,
+        skipped_turns=skipped,
         message_count=len(trace.messages),
     )
     if run.earlier_turns is None:
@@ -89,7 +95,7 @@ async def _open_round(run: Run, assistant: Assistant, endpoint: Endpoint) -> Req
         requests.append(transcript.request_of(round_, trace, run.earlier_turns))
         return [round_]
 
-    await run.save(write, skipped_turns=turn.skipped_turns)
+    await run.save(write)
     return requests[-1]
 
 
@@ -100,6 +106,7 @@ def _snapshots(round_: Round) -> tuple[str, ...]:
 async def _attempt(run: Run, endpoint: Endpoint, request: Request) -> ProviderError | None:
     round_, reply = run.trace.rounds[-1], FORMATS[endpoint.api].reply(endpoint.key)
     transport = demo.stream if endpoint.api == "demo" else await http_transport()
+    run.check_not_cut_off()
     try:
         show = partial(_show, run, round_, reply)
         await exchange(transport, endpoint, request, reply, settings.PROVIDER_SILENCE_SECONDS, show)

@@ -3,8 +3,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from conversations.engine import database, leases
+from conversations.engine.endings import Unsaved
 from conversations.engine.events import Event, Listener
-from conversations.llm.request import Entry, Json
+from conversations.engine.results import Ending
+from conversations.llm.request import Entry
 from conversations.models import Message, Round, ToolCall, Trace
 
 Rows = Sequence[Message | Round | ToolCall]
@@ -20,12 +22,20 @@ class Run:
     nudged: asyncio.Event = field(default_factory=asyncio.Event)
     # Set when the process is about to exit: running tools may finish, but nothing new begins.
     leaving: bool = False
+    is_saving: bool = False
+    # Results that tools have returned and that may not be saved yet.
+    landed: list[Ending] = field(default_factory=list)
     earlier_turns: list[list[Entry]] | None = None
     workarounds: set[str] = field(default_factory=set)
 
     @property
-    def draft(self) -> Json | None:
-        return self.trace.open_round.draft if self.trace.open_round else None
+    def unsaved(self) -> Unsaved:
+        return Unsaved(self.trace.open_round.draft if self.trace.open_round else None, self.landed)
+
+    def check_not_cut_off(self) -> None:
+        """For a stop or an exit that came while there was nothing to cancel."""
+        if self.leaving or self.trace.turn.stop_requested:
+            raise asyncio.CancelledError
 
     def emit(self, event: Event) -> None:
         self.listener(event, self.trace)
@@ -37,5 +47,7 @@ class Run:
             with leases.holding(self.trace.turn, **turn_changes):
                 return write()
 
+        self.is_saving = True
         self.trace.absorb(await database.patiently(commit))
+        self.is_saving = False
         self.emit(Event.CHANGED)

@@ -4,6 +4,7 @@ import asyncio
 import logging
 
 from django.conf import settings
+from django.db import IntegrityError
 
 from conversations import toolbox
 from conversations.engine import calls, endings, rounds
@@ -20,8 +21,8 @@ async def run_turn(run: Run) -> None:
     turn = run.trace.turn
     try:
         await _advance(run)
-    except Superseded:
-        raise
+    except (Superseded, IntegrityError):
+        raise  # the second means a write repeated after its commit went unheard; a new claim reads afresh
     except ProviderError as error:
         await _fail(run, error.cause, error.message)
     except Exception as error:
@@ -31,7 +32,7 @@ async def run_turn(run: Run) -> None:
         if turn.status != "running" or not (turn.stop_requested or run.leaving):
             raise
         run.trace = await patiently(
-            endings.stop if turn.stop_requested else endings.hand_over, turn, run.draft
+            endings.stop if turn.stop_requested else endings.hand_over, turn, run.unsaved
         )
 
 
@@ -42,11 +43,11 @@ async def _advance(run: Run) -> None:
     await toolbox.hub().wait_for(turn.tools)
     await calls.recover(run)
     while True:
-        if run.leaving or turn.stop_requested:
-            raise asyncio.CancelledError
-        if trace.open_calls:
+        if trace.open_calls and not turn.stop_requested:
             await calls.work(run)
-            if trace.open_calls and not run.leaving and await patiently(endings.wait, turn):
+        run.check_not_cut_off()
+        if trace.open_calls:
+            if await patiently(endings.wait, turn):
                 return None
         elif trace.rounds and trace.is_final(trace.rounds[-1]):
             return await patiently(endings.finish, turn)
@@ -58,4 +59,4 @@ async def _advance(run: Run) -> None:
 
 
 async def _fail(run: Run, cause: str, error: str) -> None:
-    run.trace = await patiently(endings.fail, run.trace.turn, cause, error, run.draft)
+    run.trace = await patiently(endings.fail, run.trace.turn, cause, error, run.unsaved)

@@ -56,7 +56,7 @@ class Worker:
         self._leaving = True
         for pk, run in self.runs.items():
             run.leaving = True
-            if not run.trace.open_calls:
+            if not (run.trace.open_calls or run.is_saving):
                 self.tasks[pk].cancel()
         for seconds in (GRACE_SECONDS, 1):
             if self.tasks:

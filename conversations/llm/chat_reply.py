@@ -23,7 +23,7 @@ class ChatReply(Reply):
         # A server that ignores `stream` sends one whole message.
         if delta := choice.get("delta"):
             self._add_delta(delta)
-        elif message := choice.get("message"):
+        elif (message := choice.get("message")) and not self.size:
             calls = [call | {"index": n} for n, call in enumerate(message.get("tool_calls") or [])]
             self._add_delta(message | {"tool_calls": calls})
         if error := event.get("error") or choice.get("error") or (event.get("object") == "error" and event):
@@ -81,42 +81,53 @@ class ChatReply(Reply):
     def _add_call_piece(self, piece: Json) -> None:
         inner = piece.get("function") or piece.get("custom") or {}
         call_id, name = str(piece.get("id") or ""), str(inner.get("name") or "")
-        call = self._continued_call(piece.get("index"), call_id, name)
-        if call is None:
+        arguments = inner.get("arguments", inner.get("input"))
+        text = arguments if isinstance(arguments, str | None) else json.dumps(arguments, ensure_ascii=False)
+        call = self._nearest_call(piece.get("index"), call_id, name)
+        if call is None or self._starts_another(call, call_id, name, text or ""):
             call = self.open_call()
             self._indexes.append(piece.get("index"))
-        call.id = call.id or call_id
-        if name != call.name:
-            call.name = name if name.startswith(call.name) else call.name + name
+        call.id, call.name = call.id or call_id, _joined(call.name, name)
+        call.arguments.add(text or "")
         if piece.get("custom"):
             call.kind = "custom"
         if piece.get("extra_content"):
             call.private["extra_content"] = piece["extra_content"]
-        arguments = inner.get("arguments", inner.get("input"))
-        if arguments is not None:
-            call.arguments.add(
-                arguments if isinstance(arguments, str) else json.dumps(arguments, ensure_ascii=False)
-            )
 
-    def _continued_call(self, index: object, call_id: str, name: str) -> ReplyCall | None:
-        """The call that a piece belongs to. Index and id are hints; only a name can start another call."""
-        calls = [c for c, at in zip(self.calls, self._indexes, strict=True) if index in (None, at)]
+    def _nearest_call(self, index: object, call_id: str, name: str) -> ReplyCall | None:
+        """Index and id are only hints: servers omit them, repeat them, and change them mid-call."""
+        calls = [call for call, at in zip(self.calls, self._indexes, strict=True) if index in (None, at)]
         if not calls and not name:
-            return next((c for c in reversed(self.calls) if call_id and c.id == call_id), None)
-        call = next((c for c in reversed(calls) if call_id and c.id == call_id), calls[-1] if calls else None)
-        if call is None or not name or not call.name:
-            return call
-        other_id = call_id and call.id and call_id != call.id
-        return None if other_id or (name != call.name and call.arguments.read()) else call
+            calls = [
+                c for c in self.calls if (c.id == call_id if call_id else not _objects(c.arguments.read()))
+            ]
+        return next((c for c in reversed(calls) if call_id and c.id == call_id), calls[-1] if calls else None)
+
+    def _starts_another(self, call: ReplyCall, call_id: str, name: str, text: str) -> bool:
+        """Only a name can. It does not if it completes a tool's name, or comes with more of the arguments."""
+        if not (name and call.name):
+            return False
+        so_far = call.arguments.read()
+        if name != call.name:
+            is_unfinished = call.name not in self.tool_names and not so_far
+            return not (
+                is_unfinished and any(t.startswith(_joined(call.name, name)) for t in self.tool_names)
+            )
+        if not (call_id and call.id and call_id != call.id):
+            return False
+        if so_far:
+            return not text or text.startswith("{") or call.kind == "custom" or bool(_objects(so_far))
+        return not text or call.kind == "custom" or bool(_objects(text))
 
     def _keep(self, call: ReplyCall) -> None:
         """Whole objects run together are separate calls, unless they are repeats or empty openers."""
         raw = call.arguments.read(final=True)
-        objects = _whole_objects(raw) if call.kind == "function" else []
+        objects = _objects(raw) if call.kind == "function" else []
         if len(objects) < 2:
             self.calls += [call] if call.name or raw else []
             return
-        for n, arguments in enumerate(dict.fromkeys(o for o in objects if o != "{}") or ["{}"]):
+        distinct = {json.dumps(value, sort_keys=True): text for text, value in objects if value}
+        for n, arguments in enumerate(distinct.values() or ["{}"]):
             part = self.open_call()
             part.name = call.name
             part.arguments.add(arguments)
@@ -124,15 +135,20 @@ class ChatReply(Reply):
                 part.id, part.private = call.id, call.private
 
 
-def _whole_objects(text: str) -> list[str]:
+def _joined(name: str, more: str) -> str:
+    return more if more.startswith(name) else name + more
+
+
+def _objects(text: str) -> list[tuple[str, Json]]:
+    """The JSON objects that make up a text, or none if it is anything else."""
     found, decoder = [], json.JSONDecoder()
-    while text := text.lstrip():
+    while text := text.strip():
         try:
-            value, end = decoder.raw_decode(text)
+            value, end = decoder.raw_decode(text) if text.endswith("}") else (None, 0)
         except (ValueError, RecursionError):
             return []
         if not isinstance(value, dict):
             return []
-        found.append(text[:end])
+        found.append((text[:end], value))
         text = text[end:]
     return found

@@ -11,7 +11,7 @@ OVERFLOW = re.compile(
     r"|maximum prompt length|reduce the length|超过?.{0,8}(长度|上下文)",
     re.IGNORECASE,
 )
-OUT_OF_CREDIT = re.compile(r"insufficient[_ ](quota|balance|credits)|billing", re.IGNORECASE)
+OUT_OF_CREDIT = re.compile(r"insufficient[_ ](quota|balance|credits)", re.IGNORECASE)
 
 
 class Cause(StrEnum):

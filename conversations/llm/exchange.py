@@ -17,8 +17,8 @@ CLIENT = "conversations.llm.client"
 # Once text flows, tokens are read a frame's worth at a time, which costs far less than one by one.
 READ_INTERVAL = 0.05
 BACKLOG = 20
-# How long usage and the stream's end may trail a finished reply.
-CLOSING_SECONDS = 5
+# How long usage may trail a finished reply, and the close, which frees the connection, may trail [DONE].
+USAGE_SECONDS, CLOSE_SECONDS = 5, 0.2
 
 
 async def http_transport() -> Transport:
@@ -44,6 +44,7 @@ async def exchange(
 ) -> None:
     """Fill in the reply. On a ProviderError, it keeps what had arrived."""
     wire, loop = FORMATS[endpoint.api], asyncio.get_running_loop()
+    reply.tool_names, size = [tool["name"] for tool in request.tools], 0
     try:
         async with (
             asyncio.timeout(silence) as deadline,
@@ -54,10 +55,14 @@ async def exchange(
                     _feed(reply, events)
                 finally:
                     on_progress()
-                ended = reply.saw_done or reply.finish_reason
-                deadline.reschedule(loop.time() + (min(silence, CLOSING_SECONDS) if ended else silence))
-                if not ended and len(events) < BACKLOG and (reply.text.read() or reply.reasoning.read()):
-                    await asyncio.sleep(READ_INTERVAL)
+                if reply.saw_done or reply.finish_reason:
+                    deadline.reschedule(
+                        loop.time() + (CLOSE_SECONDS if reply.saw_done else min(silence, USAGE_SECONDS))
+                    )
+                elif size != (size := reply.size):  # empty events are keep-alives too
+                    deadline.reschedule(loop.time() + silence)
+                    if len(events) < BACKLOG and (reply.text.read() or reply.reasoning.read()):
+                        await asyncio.sleep(READ_INTERVAL)
     except TimeoutError:
         if not (reply.finish_reason or reply.saw_done):
             raise ProviderError(Cause.SILENT, f"Nothing came for {silence:g} s.") from None

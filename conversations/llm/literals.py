@@ -1,4 +1,5 @@
 import ast
+import json
 import warnings
 from contextlib import suppress
 from typing import Any
@@ -19,5 +20,6 @@ def structure(text: str) -> dict[str, Any] | list[Any] | None:
         except ValueError:
             unreadable = suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError)
             with unreadable, warnings.catch_warnings(action="ignore"):
-                value = clean_json(ast.literal_eval(text.strip())) if len(text) < MAX_REPR_CHARS else None
+                literal = ast.literal_eval(text.strip()) if len(text) < MAX_REPR_CHARS else None
+                value = json.loads(json.dumps(clean_json(literal), default=str))
     return value if isinstance(value, dict | list) else None

@@ -28,6 +28,7 @@ class Reply:
     def __init__(self, secret: str = "") -> None:
         self.secret = secret
         self.text, self.reasoning = StreamedText(secret), StreamedText(secret)
+        self.tool_names: list[str] = []
         self.calls: list[ReplyCall] = []
         self.private: Json = {}
         self.input_tokens: int | None = None
@@ -54,6 +55,17 @@ class Reply:
         if not self.text.read(final=True).strip() and all(call.kind == "hosted" for call in self.calls):
             reason = "reached its token limit before it answered" if self.was_cut else "sent an empty reply"
             raise ProviderError(Cause.BROKEN, f"The model {reason}.")
+
+    @property
+    def size(self) -> int:
+        """Grows with every sign of real progress."""
+        arguments = sum(1 + len(call.arguments.read()) for call in self.calls)
+        return (
+            len(self.text.read())
+            + len(self.reasoning.read())
+            + arguments
+            + len(self.private.get("reasoning_details", ()))
+        )
 
     @property
     def was_cut(self) -> bool:

@@ -20,6 +20,7 @@ class Workaround(StrEnum):
     PAD_SIGNATURE = "pad_signature"
     PAD_CONTENT = "pad_content"
     NO_PRIVATE_FIELDS = "no_private_fields"
+    NO_IMAGES = "no_images"
     FUNCTIONS_ONLY = "functions_only"
     SCHEMA_IN_PROMPT = "schema_in_prompt"
     UNNAMED_CHOICE = "unnamed_choice"
@@ -86,7 +87,7 @@ class Request:
 
     @property
     def sent_prompt(self) -> str:
-        if Workaround.SCHEMA_IN_PROMPT not in self.workarounds:
+        if self.answer_schema is None or self.sent_schema:
             return self.prompt
         schema = json.dumps(self.answer_schema, ensure_ascii=False)
         return f"{self.prompt}\n\nGive your final answer as JSON alone, fitting this schema: {schema}".strip()

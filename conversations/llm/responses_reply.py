@@ -16,9 +16,10 @@ class ResponsesReply(Reply):
         self._calls: dict[object, ReplyCall] = {}
         self._items: dict[object, Json] = {}
         self._streamed: set[object] = set()
+        self._slots: dict[object, int] = {}
 
     def feed(self, event: Json) -> None:
-        index = event.get("output_index")
+        index = self._slot(event)
         match event.get("type", "").removeprefix("response."):
             case "output_text.delta" | "refusal.delta":
                 self._add_text(index, event["delta"])
@@ -49,6 +50,25 @@ class ResponsesReply(Reply):
         ):
             self.private = {"items": items}
         super().finish()
+
+    @property
+    def size(self) -> int:
+        return super().size + len(self._items)
+
+    def _slot(self, event: Json) -> int:
+        """Which item an event is about. Some servers repeat the index, and others change the id."""
+        kind, index = event.get("type", ""), event.get("output_index")
+        item_id = event.get("item_id") or (event.get("item") or {}).get("id") or index
+        if item_id is None and "item" not in event and "delta" not in event:
+            return 0
+        slot = self._slots.get(item_id, self._slots.get(index))
+        if (
+            slot is None
+            or kind.endswith("item.added")
+            or (kind.endswith("item.done") and slot in self._items)
+        ):
+            slot = self._slots[item_id] = self._slots[index] = max(self._slots.values(), default=0) + 1
+        return slot
 
     def _add_text(self, index: object, text: str) -> None:
         if index not in self._streamed and self._streamed:
@@ -85,7 +105,7 @@ class ResponsesReply(Reply):
             raise ProviderError.from_body(response.get("error"))
         if not self._items:
             for index, item in enumerate(response.get("output") or []):
-                self._close_item(index, item)
+                self._close_item(self._slot({"output_index": index, "item": item}), item)
         reason = (response.get("incomplete_details") or {}).get("reason") or "stop"
         self.finish_reason = "length" if reason == "max_output_tokens" else str(reason)
 

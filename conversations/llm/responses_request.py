@@ -17,8 +17,9 @@ def body(request: Request) -> Json:
         result["include"] = [*result.get("include", []), "reasoning.encrypted_content"]
     # Left to its default, strict mode would make every optional parameter required.
     tools = [tool | {"strict": False} if tool["type"] == "function" else tool for tool in request.sent_tools]
-    if tools or request.hosted_tools:
-        result["tools"] = tools + request.hosted_tools
+    tools += request.hosted_tools if request.choice in ("auto", "required") else []
+    if tools:
+        result["tools"] = tools
     if (choice := request.sent_choice) not in GENERAL_CHOICES:
         result["tool_choice"] = {"type": tools[0]["type"], "name": choice}
     elif choice != "auto":
@@ -39,7 +40,8 @@ def _items(entry: Entry, request: Request, custom: set[str]) -> Iterator[Json]:
             yield {"role": entry.role, "content": entry.content}
         yield from calls
     for call, item in zip(entry.calls, calls, strict=True):
-        images = [{"type": "input_image", "image_url": url} for url in call.images]
+        urls = [] if Workaround.NO_IMAGES in request.workarounds else call.images
+        images = [{"type": "input_image", "image_url": url} for url in urls]
         output = [{"type": "input_text", "text": call.result}, *images] if images else call.result
         yield {"type": f"{item['type']}_output", "call_id": call.id, "output": output}
 

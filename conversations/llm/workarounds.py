@@ -5,8 +5,14 @@ import re
 from conversations.llm.errors import Cause, ProviderError
 from conversations.llm.request import GENERAL_CHOICES, Request, Workaround
 
-# These depend on one history or one choice. The others hold for every later request to the model.
-FOR_ONE_TURN = {Workaround.NO_PRIVATE_FIELDS, Workaround.UNNAMED_CHOICE, Workaround.NO_CHOICE}
+# These depend on one history or choice, or are guesses. The others hold for all requests to the model.
+FOR_ONE_TURN = {
+    Workaround.NO_PRIVATE_FIELDS,
+    Workaround.NO_IMAGES,
+    Workaround.PAD_CONTENT,
+    Workaround.UNNAMED_CHOICE,
+    Workaround.NO_CHOICE,
+}
 MISSING = r"(?=.*(missing|must be passed|required|must be provided))"
 
 
@@ -23,6 +29,7 @@ def remedy(request: Request, api: str, error: ProviderError) -> Workaround | Non
         (Workaround.COMPLETION_TOKENS, "max_tokens" in request.options, r"max_completion_tokens"),
         (Workaround.NO_REASONING_EFFORT, chat and request.tools, r"(?=.*tools).*reasoning_effort"),
         (Workaround.NO_ENCRYPTED_REASONING, not chat, r"(?=.*encrypted.content).*support|\binclude\b"),
+        (Workaround.NO_IMAGES, any(call.images for call in calls), r"image|vision"),
         (Workaround.PAD_REASONING, chat, MISSING + r".*reasoning_content"),
         (Workaround.PAD_SIGNATURE, chat and calls, MISSING + r".*thought.?signature"),
         (Workaround.NO_PRIVATE_FIELDS, private, r"reasoning|signature|thinking|extra_content|encrypted"),

@@ -13,9 +13,9 @@ def migrate() -> None:
     """Processes that start together take turns, and an up-to-date database costs only the check."""
     with FileLock(settings.DATA_DIR / "start.lock"), connection.cursor() as cursor:
         if connection.vendor == "postgresql":
-            cursor.execute("SELECT pg_advisory_lock(%s)", [POSTGRESQL_LOCK])
+            cursor.execute(f"SET lock_timeout = 0; SELECT pg_advisory_lock({POSTGRESQL_LOCK})")
         executor = MigrationExecutor(connection)
         if executor.migration_plan(executor.loader.graph.leaf_nodes()) or not SiteSettings.objects.exists():
             call_command("migrate", verbosity=0, skip_checks=True)
         if connection.vendor == "postgresql":
-            cursor.execute("SELECT pg_advisory_unlock(%s)", [POSTGRESQL_LOCK])
+            cursor.execute(f"RESET lock_timeout; SELECT pg_advisory_unlock({POSTGRESQL_LOCK})")

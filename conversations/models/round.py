@@ -36,5 +36,13 @@ class Round(models.Model):
         return self.started_at is not None and self.finished_at is None
 
     @property
+    def has_private_prompt(self) -> bool:
+        """Marked so when it was sent, or now. A deleted assistant counts as marked."""
+        options, assistant = self.options.value, self.turn.assistant
+        return options["author"] != "import" and (
+            options["private_prompt"] or not assistant or assistant.prompt_is_private
+        )
+
+    @property
     def succeeded(self) -> bool:
         return self.message_id is not None and not self.cause

@@ -23,6 +23,7 @@ class Trace:
         for call in ToolCall.previews().filter(turn__in=traces).order_by("pk"):
             traces[call.turn_id or 0].calls.append(call)
         for round_ in Round.objects.filter(turn__in=traces).order_by("pk"):
+            round_.turn = traces[round_.turn_id].turn
             traces[round_.turn_id].rounds.append(round_)
         messages = Message.objects.filter(turn__in=traces).order_by("turn", "position")
         for message in messages if tool_messages else messages.exclude(role="tool"):

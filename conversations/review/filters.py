@@ -3,12 +3,13 @@
 import json
 import re
 from collections import Counter
-from datetime import datetime, time, timedelta
+from datetime import UTC, datetime, time, timedelta
 from typing import Any
 from urllib.parse import urlencode
 
 from django import forms
 from django.contrib.auth.models import User
+from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
@@ -45,6 +46,10 @@ def _label(value: str) -> str:
 
 class Moment(forms.DateTimeField):
     widget = forms.DateTimeInput({"type": "datetime-local"})
+    default_validators = [
+        MinValueValidator(datetime(1970, 1, 1, tzinfo=UTC)),
+        MaxValueValidator(datetime(3000, 1, 1, tzinfo=UTC)),
+    ]
 
 
 class LogFilter(forms.Form):

@@ -35,12 +35,17 @@ def import_file(user: User, file: IO[bytes]) -> list[Conversation]:
         message = _("The file is larger than %(limit)d bytes (TRACECHAT_MAX_IMPORT_BYTES).")
         raise Refused(message % {"limit": settings.MAX_IMPORT_BYTES})
     transcripts = openai_files.read(data)
-    if sum(len(transcript.messages) for transcript in transcripts) > MAX_MESSAGES:
+    if sum(_rows_in(transcript) for transcript in transcripts) > MAX_MESSAGES:
         raise Refused(_("The file has more than %(limit)d messages. Split it.") % {"limit": MAX_MESSAGES})
     imports = [_Import(user, transcript) for transcript in transcripts]
     with writing():
         _save(imports)
     return [each.conversation for each in imports]
+
+
+def _rows_in(transcript: Transcript) -> int:
+    """A call counts as the message that answers it, whether or not the file has one."""
+    return sum(1 + len(said.tool_calls or ()) for said in transcript.messages if said.role != "tool")
 
 
 class _Import:
@@ -54,6 +59,7 @@ class _Import:
         self.rounds: list[Round] = []
         self.calls: list[ToolCall] = []
         self.unanswered: list[int] = []
+        self.instructions: list[str] = []
         self.prompt, self.tools = Snapshot.of(""), Snapshot.of(_flat_tools(transcript.tools or []))
         for number, said in enumerate(transcript.messages):
             self._add(said, f"{transcript.place}, messages[{number}]")
@@ -64,7 +70,7 @@ class _Import:
 
     def _add(self, said: Said, place: str) -> None:
         if said.role in ("system", "developer"):
-            self.prompt = Snapshot.of(f"{self.prompt.value}\n\n{clean(said.content)}".strip())
+            self.instructions.append(clean(said.content))
         elif said.role in ("tool", "function"):
             answered = next(
                 (n for n in self.unanswered if said.tool_call_id in (None, self.calls[n].provider_id)), None
@@ -100,6 +106,8 @@ class _Import:
             self._open_turn("")
         message = self._say("assistant", said.content or said.refusal)
         message.reasoning, message.author, turn = said.reasoning_content, OPTIONS["author"], self.turns[-1]
+        if self.instructions:  # system messages since the last request replace the prompt
+            self.prompt, self.instructions = Snapshot.of("\n\n".join(self.instructions).strip()), []
         snapshots = {"prompt": self.prompt, "tools": self.tools, "options": Snapshot.of(OPTIONS)}
         round_ = Round(
             turn=turn, model=self.model, message=message, message_count=message.position, **snapshots

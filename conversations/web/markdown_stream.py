@@ -17,6 +17,7 @@ Write = tuple[str, str]
 FENCE = re.compile(r"\s*(`{3,}(?=[^`]*$)|~{3,})")
 ITEM = re.compile(r"([-*+]|\d{1,9}[.)])\s")
 ITEM_SO_FAR = re.compile(r"[-*+]|\d{1,9}[.)]?")
+WORD_GAP = re.compile(r"[ \n。，](?=[^\W\d_])")
 TABLE_HEAD = re.compile(r".*\|.*\n[ |:-]*-[ |:-]*\n")
 SHELL = re.compile(
     r'(<div class="code".*?<code>|<div class="table".*?<tbody>\n|<[uo]l[^>]*>\n|<blockquote>\n|<p>)(.*?)'
@@ -107,7 +108,7 @@ def _cutting_point(context: str, text: str) -> tuple[str, int]:
     if whole.startswith(">"):
         return "", last_line
     # In a paragraph: after a word or a sentence, outside emphasis, code and links.
-    for gap in reversed(list(re.finditer(r"[ \n。，](?=[^\W\d_])", text))):
+    for gap in list(WORD_GAP.finditer(text, max(0, len(text) - 300)))[:-20:-1]:
         before = text[: gap.end()]
         if not (before.count("**") % 2 or before.count("`") % 2 or before.count("[") > before.count("]")):
             return "", gap.end()
@@ -119,7 +120,7 @@ def _block_end(source: str) -> int | None:
     if "\n" not in source:
         return None
     position, first, previous, fence = 0, "", "", ""
-    for line in re.findall(r"[^\n]*\n|[^\n]+", source):
+    for line in (found[0] for found in re.finditer(r"[^\n]*\n|[^\n]+", source)):
         if fence:
             if line.endswith("\n") and line.strip().startswith(fence) and not line.strip().strip(fence[0]):
                 fence = ""

@@ -9,10 +9,7 @@ def as_openai(conversation: Conversation, with_private_prompt: bool) -> Json:
     path = conversation.tree().path_to(conversation.head_id)
     rounds = Round.objects.filter(turn__in=path).select_related("prompt", "options", "turn__assistant")
     last = rounds.defer("draft").order_by("pk").last()
-    options = last.options.value if last else {"author": "", "private_prompt": False}
-    private = options["private_prompt"] or (
-        last and last.turn.assistant and last.turn.assistant.prompt_is_private
-    )
+    options = last.options.value if last else {"author": ""}
     offered = Snapshot.objects.filter(pk__in=rounds.values("tools")).order_by("pk")
     tools = {tool["name"]: tool for snapshot in offered for tool in snapshot.value}
     request = Request(
@@ -20,7 +17,7 @@ def as_openai(conversation: Conversation, with_private_prompt: bool) -> Json:
         history=[
             entry for turn in transcript.closed_turns(path, options | {"api": "chat"}) for entry in turn
         ],
-        prompt=last.prompt.value if last and (with_private_prompt or not private) else "",
+        prompt=last.prompt.value if last and (with_private_prompt or not last.has_private_prompt) else "",
         tools=list(tools.values()),
         workarounds=frozenset([Workaround.NO_PRIVATE_FIELDS]),
     )

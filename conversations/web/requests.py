@@ -30,14 +30,6 @@ class RequestView:
     reply: str
 
 
-def is_private(trace: Trace) -> bool:
-    """Marked private now, or when any of the requests was sent."""
-    assistant = trace.turn.assistant
-    return bool(assistant and assistant.prompt_is_private) or any(
-        round_.options.value["private_prompt"] for round_ in trace.rounds
-    )
-
-
 def body_of(round_: Round, trace: Trace) -> Json:
     return FORMATS[round_.options.value["api"]].body(transcript.request_of(round_, trace))
 

@@ -57,7 +57,7 @@ def test_a_file_past_the_limit_is_left_out_and_the_model_told(chat, provider, se
 
 def test_provider_silence_ignores_keep_alives(chat, provider, settings):
     settings.PROVIDER_SILENCE_SECONDS = 0.4
-    provider.will([delta(content="So far"), *[": ping\n\n", 0.05] * 1000, threading.Event()])
+    provider.will([delta(content="So far"), *[": ping\n\n", delta(), 0.05] * 1000, threading.Event()])
     trace = chat.ask()
     assert (trace.turn.cause, trace.answer, len(provider.requests)) == ("silent", "So far", 1)
 

@@ -52,6 +52,7 @@ def test_calls_overlap_and_each_result_is_saved_as_it_lands(chat, provider, gate
         ("fail", '{"how": "expected"}', "tool_error", "on fire"),
         ("fail", '{"how": "crash"}', "exception", "RuntimeError: the disk is on fire"),
         ("fail", '{"how": "exit"}', "exception", "SystemExit"),
+        ("fail", '{"how": "malformed"}', "exception", "files"),
         ("hang", "", "timeout", "outcome is unknown"),
     ],
 )

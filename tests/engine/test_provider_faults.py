@@ -168,3 +168,24 @@ def test_a_provider_without_a_key_is_not_sent_the_environments(chat, provider, m
     Provider.objects.update(encrypted_key="")
     chat.ask()
     assert provider.keys == ["Bearer no-key"]
+
+
+def test_an_overflow_that_trimming_did_not_cure_costs_no_history(chat, provider):
+    chat.ask("first")
+    provider.will(*[refuses("max_tokens must be less than the context_window")] * 2)
+    assert chat.ask().turn.status == "failed"
+    chat.ask()
+    assert provider.requests[-1]["messages"][1]["content"] == "first"
+
+
+def test_a_refused_schema_moves_to_the_prompt_of_its_own_assistant_only(chat, provider, assistant):
+    typed = Assistant.objects.create(
+        name="Typed", provider=assistant.provider, model=assistant.model, answer_schema='{"type": "integer"}'
+    )
+    provider.will(refuses("response_format is unavailable"), says("7"))
+    assert chat.ask(assistant=typed).turn.status == chat.ask().turn.status == "done"
+    assert ["schema" in request["messages"][0]["content"] for request in provider.requests] == [
+        False,
+        True,
+        False,
+    ]

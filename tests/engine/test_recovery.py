@@ -4,10 +4,11 @@ import threading
 from datetime import timedelta
 
 import pytest
-from django.db import connection
+from django.db import OperationalError, connection
 from django.utils import timezone
 
-from conversations.engine import endings, leases
+from conversations import actions
+from conversations.engine import endings, leases, results
 from conversations.models import ToolCall, Trace, Turn
 from tests.support.gate import Gate
 from tests.support.provider import calls, delta, says
@@ -142,3 +143,20 @@ def test_a_locked_database_refuses_clearly_and_keeps_a_finished_result(
             gate.open()
         frames_until(socket, 'data-status="done"')
     assert (turn.calls.get().status, gate.runs, Trace.of(turn).answer) == ("succeeded", 1, "Still here.")
+
+
+def test_a_stop_keeps_a_result_that_was_still_waiting_to_be_saved(chat, provider, monkeypatch):
+    save, tries = results.save, []
+
+    def locked_at_first(endings, position):
+        if endings and Turn.objects.get().status == "running":
+            tries.append(position)
+            raise OperationalError("database is locked")
+        return save(endings, position)
+
+    monkeypatch.setattr(results, "save", locked_at_first)
+    provider.will(calls(("ping", {})))
+    running = chat.start(turn := chat.send())
+    eventually(lambda: tries)
+    actions.stop(chat.user, turn.pk)
+    assert [(call.status, call.output) for call in running.result().calls] == [("succeeded", "pong")]

@@ -31,6 +31,12 @@ DIALECTS = {
     "arguments as an object": ([piece(0, "a", "echo", {"text": "A"})], ONE),
     "objects run together": ([piece(0, "a", "echo", A + B)], TWO),
     "arguments sent twice": ([piece(0, "a", "echo", A), piece(0, "a", "echo", A)], ONE),
+    "arguments sent again as an object": ([piece(0, "a", "echo", '{"text":"A"}'), piece(0, arguments={"text": "A"})], ONE),
+    "a fresh id and the name on each piece": ([piece(0, "a", "echo"), piece(0, "b", "echo", A[:4]), piece(0, "c", "echo", A[4:])], ONE),
+    "one index and id, no arguments first": ([piece(0, "a", "ping"), piece(0, "a", "echo", A)], [("ping", ""), *ONE]),
+    "the same tool twice without arguments": ([piece(0, "a", "ping"), piece(0, "b", "ping")], [("ping", "")] * 2),
+    "an index only on later pieces": ([piece(None, "a", "echo", A[:4]), piece(0, arguments=A[4:])], ONE),
+    "the whole message again at the end": ([piece(0, "a", "ping"), {"choices": [{"message": piece(0, "b", "ping")["choices"][0]["delta"]}]}], [("ping", "")]),
     "an empty object first": ([piece(0, "a", "echo", "{}"), piece(0, arguments=A)], ONE),
     "a piece that looks whole": ([piece(0, "a", "echo", '{"text": "'), piece(0, arguments="{}"), piece(0, arguments='"}')], [("echo", '{"text": "{}"}')]),
     "the old function_call field": ([delta(function_call={"name": "echo", "arguments": A})], ONE),
@@ -39,6 +45,7 @@ DIALECTS = {
 
 def assembled(events):
     reply = ChatReply()
+    reply.tool_names = ["echo", "ping"]
     for event in [*events, finish()]:
         reply.feed(event)
     reply.finish()

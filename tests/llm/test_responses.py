@@ -148,3 +148,16 @@ def test_recorded_streams(chat, provider, name, status, called, text):
     assert text in trace.answer + trace.turn.error
     provider.replies[:] = [responds(message("Next."))]
     assert chat.ask().answer == "Next."
+
+
+def test_a_refused_image_falls_back_to_its_stand_in(chat, provider):
+    provider.will(
+        responds(function("rich", label="x")), refuses("Invalid image data"), responds(message("Fine."))
+    )
+    assert chat.ask().answer == "Fine." and "x.png" in provider.requests[2]["input"][-1]["output"]
+
+
+def test_calls_under_one_index_are_all_kept(chat, provider):
+    events = responds(function("echo", text="A"), function("ping") | {"id": "fc_2", "call_id": "call_2"})
+    provider.will([event | {"output_index": 0} for event in events], responds(message("Done.")))
+    assert [call.output for call in chat.ask().calls] == ["A", "pong"]

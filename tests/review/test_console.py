@@ -65,6 +65,7 @@ def test_each_filter(console, user, stranger):
         "verdict=bad": [failed],
         "status=nonsense": [],
         "q=%00": [],
+        "since=0001-01-01T00:00": [],
     }
     assert {query: listed(console, query) for query in expected} == expected
 

@@ -107,7 +107,17 @@ def test_a_bad_file_names_the_place_and_imports_nothing(user, second_line, place
 
 
 contents = st.sampled_from(
-    [None, "", " ", "Hi", "a\0\ud83d", 7, {"a": 1}, [{"type": "text", "text": "Hi"}, {"type": "image_url"}]]
+    [
+        None,
+        "",
+        " ",
+        "Hi",
+        "a\0\ud83d",
+        7,
+        {"a": 1},
+        "{'a': 0x" + "f" * 4000 + "}",
+        [{"type": "text", "text": "Hi"}, {"type": "image_url"}],
+    ]
 )
 messages = st.one_of(
     st.fixed_dictionaries(

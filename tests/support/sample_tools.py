@@ -72,7 +72,9 @@ def run_sql(query: str) -> str:
 
 
 @tool
-def fail(how: str, message: str = "the disk is on fire") -> None:
+def fail(how: str, message: str = "the disk is on fire", within: float = float("inf")) -> Result:
+    if how == "malformed":
+        return Result("ok", files=File("a", b""))
     if how == "exit":
         sys.exit(3)
     raise ToolError(message) if how == "expected" else RuntimeError(message)

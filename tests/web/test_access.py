@@ -167,6 +167,8 @@ def test_a_private_prompt_is_for_reviewers(ids, as_user, user, reviewer, assista
     assistant.prompt_is_private = True
     assistant.save()
     assert (shown_to(user), shown_to(reviewer)) == ([False] * 3, [True, True, False])
+    assistant.delete()
+    assert shown_to(user) == [False] * 3
 
 
 def test_tracebacks_are_for_staff(chat, provider, as_user, user):

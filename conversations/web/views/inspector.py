@@ -37,4 +37,4 @@ def _trace(user: User, pk: int) -> Trace:
 
 
 def _may_see_requests(user: User, trace: Trace) -> bool:
-    return user.has_perm(REVIEW) or not requests.is_private(trace)
+    return user.has_perm(REVIEW) or not any(round_.has_private_prompt for round_ in trace.rounds)
