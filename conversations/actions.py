@@ -17,7 +17,7 @@ from django.utils.translation import gettext as _
 from conversations import toolbox
 from conversations.engine import endings
 from conversations.llm.request import GENERAL_CHOICES
-from conversations.models import Assistant, Conversation, Message, ToolCall, Turn
+from conversations.models import Assistant, Conversation, Message, ToolCall, Trace, Turn, statements
 from conversations.models.transactions import writing
 from conversations.models.turn import UNFINISHED, new_lease
 
@@ -202,10 +202,11 @@ def _append(user: User, conversation: Conversation, parent: Turn | None, turn: T
     if parent:
         turn.depth = parent.depth + 1
         turn.skipped_turns = parent.skipped_turns if parent.assistant_id == turn.assistant_id else 0
-    turn.save()
-    Message.objects.create(turn=turn, position=0, role="user", content=text)
+    statements.insert(turn)
+    statements.insert(message := Message(turn=turn, position=0, role="user", content=text))
+    conversation.owner, turn.just_created = user, Trace(turn, [message])
     conversation.head, conversation.assistant, conversation.updated_at = turn, turn.assistant, timezone.now()
-    conversation.save(update_fields=["head", "assistant", "updated_at"])
+    statements.update([conversation], ("head", "assistant", "updated_at"))
     return turn
 
 

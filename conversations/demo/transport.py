@@ -14,7 +14,9 @@ MAX_QUESTION = 1000
 SECONDS_PER_CHUNK = 0.015
 
 
-async def stream(endpoint: Endpoint, path: str, body: Json) -> AsyncGenerator[list[Json], None]:
+async def stream(
+    endpoint: Endpoint, path: str, body: Json, is_flowing: object
+) -> AsyncGenerator[list[Json], None]:
     reply = _reply(body)
     for delta in _text_deltas(reply) if isinstance(reply, str) else _call_deltas(reply):
         await asyncio.sleep(SECONDS_PER_CHUNK)
@@ -47,7 +49,7 @@ def _latest_results(messages: list[Json]) -> list[tuple[str, Json, str]]:
 
 
 def _text_deltas(text: str) -> Iterator[Json]:
-    size = max(8, len(text) // 16)
+    size = max(8, len(text) // 60)
     return ({"content": piece} for piece in re.findall(rf".{{1,{size}}}", text, re.S))
 
 

@@ -1,15 +1,15 @@
 """Who may write a turn. Every step is a conditional UPDATE, which is a lock on both databases."""
 
-import json
+import copy
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 
 from django.db import connection, transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
 from conversations.llm.request import Json
-from conversations.models import Round, Trace, Turn
+from conversations.models import Round, Trace, Turn, statements
 from conversations.models.transactions import writing
 from conversations.models.turn import new_lease
 
@@ -18,21 +18,24 @@ class Superseded(Exception):
     """The turn has been stopped or taken over."""
 
 
-def claim(pk: int) -> Trace | None:
-    turn = Turn.objects.select_related("assistant__provider", "conversation__owner").filter(pk=pk).first()
+def claim(pk: int, fresh: Trace | None = None) -> Trace | None:
+    """`fresh` is a turn that this process has just accepted, which spares reading it back."""
+    related = ("assistant__provider", "conversation__owner")
+    turn = fresh.turn if fresh else Turn.objects.select_related(*related).filter(pk=pk).first()
     if turn is None or turn.lease_until is None:
         return None
-    unclaimed = as_seen(turn)
-    if turn.status == Turn.Status.RUNNING:
-        unclaimed = unclaimed.filter(lease_until__lt=timezone.now())
-        turn.crashes += 1
-    turn.status, turn.epoch = Turn.Status.RUNNING, turn.epoch + 1
-    with writing():
-        if not unclaimed.update(
-            status=turn.status, epoch=turn.epoch, crashes=turn.crashes, lease_until=new_lease()
+    is_orphan = turn.status == Turn.Status.RUNNING
+    changes = {"status": Turn.Status.RUNNING, "epoch": turn.epoch + 1, "crashes": turn.crashes + is_orphan}
+    with suppress(Superseded), writing():
+        if is_orphan and not as_seen(turn).filter(lease_until__lt=timezone.now()).update(
+            lease_until=new_lease()
         ):
             return None
-        return Trace(turn, list(turn.messages.all())) if turn.epoch == 1 else Trace.of(turn)
+        with holding(turn, **changes):
+            claimed = copy.copy(turn)
+            vars(claimed).update(changes)
+            return Trace(claimed, fresh.messages) if fresh else Trace.of(claimed)
+    return None
 
 
 def as_seen(turn: Turn) -> QuerySet[Turn]:
@@ -42,8 +45,12 @@ def as_seen(turn: Turn) -> QuerySet[Turn]:
 @contextmanager
 def holding(turn: Turn, **changes: object) -> Iterator[None]:
     """A transaction that goes ahead only if the turn is still as its caller last saw it."""
+    changed, changes = copy.copy(turn), {"lease_until": new_lease()} | changes
+    vars(changed).update(changes)
     with writing():
-        if not as_seen(turn).update(**{"lease_until": new_lease()} | changes):
+        if not statements.update(
+            [changed], tuple(changes), f"epoch = {turn.epoch:d} AND status = '{turn.status}'"
+        ):
             raise Superseded
         yield
 
@@ -55,12 +62,8 @@ def renew(epochs: dict[int, int], drafts: dict[int, Json]) -> tuple[set[int], se
         rows = running.values_list("pk", "epoch", "stop_requested")
         held = {pk: stop for pk, epoch, stop in rows if epochs[pk] == epoch}
         running.filter(pk__in=held).update(lease_until=new_lease())
-        # The ORM would spend ten times as long compiling these as the database spends running them.
-        with connection.cursor() as cursor:
-            cursor.executemany(
-                f"UPDATE {Round._meta.db_table} SET draft = %s WHERE id = %s AND finished_at IS NULL",
-                [(json.dumps(draft, ensure_ascii=False), pk) for pk, draft in drafts.items()],
-            )
+        rounds = [Round(pk=pk, draft=draft) for pk, draft in drafts.items()]
+        statements.update(rounds, ("draft",), "finished_at IS NULL")
     return set(held), {pk for pk, stop in held.items() if stop}
 
 

@@ -14,7 +14,7 @@ from conversations.engine.run import Rows
 from conversations.llm.errors import Cause, ProviderError
 from conversations.llm.reply import Reply, ReplyCall
 from conversations.llm.request import Request
-from conversations.models import Message, Round, ToolCall, Trace
+from conversations.models import Message, Round, ToolCall, Trace, statements
 from tools import arguments
 from tools.execution import Failure, Outcome
 
@@ -40,7 +40,7 @@ def unfenced(text: str) -> str:
 
 def save(trace: Trace, round_: Round, request: Request, reply: Reply) -> Rows:
     draft = reply.draft(final=True)
-    message = Message.objects.create(
+    message = Message(
         turn=trace.turn,
         position=len(trace.messages),
         role="assistant",
@@ -49,10 +49,11 @@ def save(trace: Trace, round_: Round, request: Request, reply: Reply) -> Rows:
         author=round_.options.value["author"],
         private=reply.private or None,
     )
+    statements.insert(message)
     round_ = _closed(round_, reply, message=message, draft={})
     calls = [_call(trace, round_, position, asked) for position, asked in enumerate(reply.calls)]
     verdicts = [_verdict(call, asked, request, reply) for call, asked in zip(calls, reply.calls, strict=True)]
-    ToolCall.objects.bulk_create(calls)
+    statements.insert(*calls)
     ended = [results.ending(call, verdict) for call, verdict in zip(calls, verdicts, strict=True) if verdict]
     return [message, round_, *calls, *results.save(ended, len(trace.messages) + 1)]
 
@@ -73,7 +74,7 @@ def _closed(round_: Round, reply: Reply, **changes: object) -> Round:
     }
     for name, value in changes.items():
         setattr(round_, name, value)
-    round_.save(update_fields=[*changes, "first_token_at"])
+    statements.update([round_], (*changes, "first_token_at"))
     return round_
 
 

@@ -10,7 +10,7 @@ from django.utils import timezone
 from conversations.llm.literals import structure
 from conversations.llm.request import Json
 from conversations.llm.text import clean
-from conversations.models import Attachment, Message, ToolCall
+from conversations.models import Attachment, Message, ToolCall, statements
 from tools.execution import Outcome
 
 Status = ToolCall.Status
@@ -68,14 +68,15 @@ def cut_short(call: ToolCall, reason: str, timed: bool = True) -> Ending:
 def save(endings: list[Ending], position: int = 0) -> list[Message | ToolCall]:
     """Inside a transaction. The result messages are numbered from `position`."""
     answered = [each for each in endings if each.call.turn_id]
-    messages = Message.objects.bulk_create(
+    messages = [
         Message(turn_id=each.call.turn_id or 0, position=n, role="tool", content=each.for_model)
         for n, each in enumerate(answered, position)
-    )
+    ]
+    statements.insert(*messages)
     for each, message in zip(answered, messages, strict=True):
         each.call.result = message
+    statements.update([each.call for each in endings], FIELDS)
     for each in endings:
-        each.call.save(update_fields=FIELDS)
         for attachment in each.attachments:
             attachment.call = each.call
             attachment.save(force_insert=True)

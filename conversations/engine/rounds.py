@@ -19,7 +19,7 @@ from conversations.llm.exchange import exchange, http_transport
 from conversations.llm.formats import FORMATS
 from conversations.llm.reply import Reply
 from conversations.llm.request import GENERAL_CHOICES, Endpoint, Request
-from conversations.models import Assistant, Round, Snapshot
+from conversations.models import Assistant, Round, Snapshot, statements
 
 RETRY_SECONDS = (0.5, 2.0)
 LONGEST_WAIT_SECONDS = 30
@@ -90,8 +90,8 @@ async def _open_round(run: Run, assistant: Assistant, endpoint: Endpoint, skippe
     def write() -> Rows:
         if not trace.rounds or _snapshots(trace.rounds[-1]) != _snapshots(round_):
             Snapshot.objects.bulk_create([prompt, specs, round_.options], ignore_conflicts=True)
-        round_.pk, round_.started_at = None, timezone.now()
-        round_.save(force_insert=True)
+        round_.started_at = timezone.now()
+        statements.insert(round_)
         requests.append(transcript.request_of(round_, trace, run.earlier_turns))
         return [round_]
 

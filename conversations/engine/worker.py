@@ -13,6 +13,7 @@ from conversations.engine.events import Event, Listener
 from conversations.engine.run import Run
 from conversations.engine.runner import run_turn
 from conversations.llm.request import Json
+from conversations.models import Trace
 from conversations.models.turn import LEASE
 
 HEARTBEAT_SECONDS = 1
@@ -31,12 +32,12 @@ class Worker:
         self._heartbeat = asyncio.create_task(self._beat(), context=contextvars.Context())
         self._leaving = False
 
-    def start(self, pk: int) -> None:
+    def start(self, pk: int, fresh: Trace | None = None) -> None:
         """When the process is full the turn stays queued, and a later sweep finds it."""
         if pk in self.tasks:
             self._again.add(pk)  # it was queued again while its last run was winding up
         elif len(self.tasks) < settings.MAX_TURNS_PER_PROCESS and not self._leaving:
-            self.tasks[pk] = asyncio.create_task(self._work(pk), context=contextvars.Context())
+            self.tasks[pk] = asyncio.create_task(self._work(pk, fresh), context=contextvars.Context())
 
     def stop(self, pk: int) -> None:
         if (run := self.runs.get(pk)) and not run.trace.turn.stop_requested:
@@ -65,9 +66,9 @@ class Worker:
                 task.cancel()
         self._heartbeat.cancel()
 
-    async def _work(self, pk: int) -> None:
+    async def _work(self, pk: int, fresh: Trace | None) -> None:
         try:
-            if trace := await database.patiently(leases.claim, pk):
+            if trace := await database.patiently(leases.claim, pk, fresh):
                 run = self.runs[pk] = Run(trace, self.listener, leaving=self._leaving)
                 run.emit(Event.CLAIMED)
                 with suppress(leases.Superseded):

@@ -4,8 +4,8 @@ The SDK takes half a second to import, so only code that is about to send import
 """
 
 import asyncio
-from collections.abc import AsyncGenerator, Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncGenerator, Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from typing import Any, cast
 
@@ -13,14 +13,19 @@ import httpx2
 import openai
 
 from conversations.llm.errors import Cause, ProviderError
+from conversations.llm.pacing import next_tick
 from conversations.llm.request import Endpoint, Json
 from conversations.llm.sse import EventReader
 
+# After a read this large, more is waiting.
+BACKLOG_BYTES = 8000
 MAX_REPLY_BYTES = 200_000_000
 _pools: dict[asyncio.AbstractEventLoop, httpx2.AsyncClient] = {}
 
 
-async def stream(endpoint: Endpoint, path: str, body: Json) -> AsyncGenerator[list[Json], None]:
+async def stream(
+    endpoint: Endpoint, path: str, body: Json, is_flowing: Callable[[], bool]
+) -> AsyncGenerator[list[Json], None]:
     """Yield the events of each network read together."""
     with _translated_errors(endpoint):
         opened = await _sdk(endpoint, asyncio.get_running_loop()).post(
@@ -33,11 +38,26 @@ async def stream(endpoint: Endpoint, path: str, body: Json) -> AsyncGenerator[li
                 raise ProviderError(Cause.BROKEN, "The reply is larger than 200 MB.")
             if events := reader.feed(chunk):
                 yield events
+            if len(chunk) < BACKLOG_BYTES and is_flowing():
+                await _rest(opened.response)
         yield reader.close()
     except (httpx2.HTTPError, OSError) as error:
         raise ProviderError(Cause.CUT, str(error) or type(error).__name__) from error
     finally:
         await opened.close()
+
+
+async def _rest(response: Any) -> None:
+    """Until the next tick, tokens wait in the kernel, where each would otherwise wake the event loop."""
+    transport = None
+    with suppress(AttributeError):  # the SDK has no public way to its socket, and this is only a saving
+        transport = response.stream._stream._aiohttp_response.connection.transport
+        transport.pause_reading()
+    try:
+        await next_tick()
+    finally:
+        if transport:
+            transport.resume_reading()
 
 
 async def list_models(endpoint: Endpoint) -> list[str]:

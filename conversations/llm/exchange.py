@@ -12,11 +12,8 @@ from conversations.llm.reply import Reply
 from conversations.llm.request import Endpoint, Json, Request
 from conversations.llm.sse import DONE
 
-Transport = Callable[[Endpoint, str, Json], AsyncGenerator[list[Json], None]]
+Transport = Callable[[Endpoint, str, Json, Callable[[], bool]], AsyncGenerator[list[Json], None]]
 CLIENT = "conversations.llm.client"
-# Once text flows, tokens are read a frame's worth at a time, which costs far less than one by one.
-READ_INTERVAL = 0.05
-BACKLOG = 20
 # How long usage may trail a finished reply, and the close, which frees the connection, may trail [DONE].
 USAGE_SECONDS, CLOSE_SECONDS = 5, 0.2
 
@@ -48,7 +45,7 @@ async def exchange(
     try:
         async with (
             asyncio.timeout(silence) as deadline,
-            aclosing(transport(endpoint, wire.path, wire.body(request))) as batches,
+            aclosing(transport(endpoint, wire.path, wire.body(request), reply.is_flowing)) as batches,
         ):
             async for events in batches:
                 try:
@@ -61,8 +58,6 @@ async def exchange(
                     )
                 elif size != (size := reply.size):  # empty events are keep-alives too
                     deadline.reschedule(loop.time() + silence)
-                    if len(events) < BACKLOG and (reply.text.read() or reply.reasoning.read()):
-                        await asyncio.sleep(READ_INTERVAL)
     except TimeoutError:
         if not (reply.finish_reason or reply.saw_done):
             raise ProviderError(Cause.SILENT, f"Nothing came for {silence:g} s.") from None

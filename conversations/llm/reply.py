@@ -67,6 +67,9 @@ class Reply:
             + len(self.private.get("reasoning_details", ()))
         )
 
+    def is_flowing(self) -> bool:
+        return bool(self.text.read() or self.reasoning.read()) and not (self.finish_reason or self.saw_done)
+
     @property
     def was_cut(self) -> bool:
         return self.finish_reason in CUT_ENDINGS

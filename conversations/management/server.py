@@ -4,6 +4,7 @@ import asyncio
 import gc
 import socket
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from daphne.http_protocol import WebRequest
@@ -88,7 +89,21 @@ class Server(Daphne):  # type: ignore[misc]
                 transport.abortConnection()
                 return
             await asyncio.sleep(0.02)
+        if message["type"] == "websocket.accept":
+            _write_at_once(transport)
         await super().handle_reply(protocol, message)
+
+
+def _write_at_once(transport: Any) -> None:
+    """Twisted buffers each write until the next turn of the loop, at three system calls a frame."""
+
+    def write(data: bytes) -> None:
+        if transport.connected and not _unsent(transport):
+            with suppress(OSError):  # Twisted then buffers it all, and meets any lasting error itself
+                data = data[transport.socket.send(data) :]
+        buffer(data)
+
+    buffer, transport.write = transport.write, write
 
 
 def _unsent(transport: Any) -> int:

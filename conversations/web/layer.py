@@ -12,6 +12,9 @@ class LocalLayer(InMemoryChannelLayer):
         """Consumers always drain their channels and leave their groups, so nothing goes stale."""
 
     async def group_send(self, group: str, message: dict[str, Any]) -> None:
+        self.deliver(group, message)
+
+    def deliver(self, group: str, message: dict[str, Any]) -> None:
         for channel in self.groups.get(group, ()):
             queue = self.channels.get(channel) or self.channels.setdefault(
                 channel, asyncio.Queue(self.capacity)

@@ -5,15 +5,15 @@ stubs unless the frame is `whole`. `answer` and `reasoning` carry only what is n
 """
 
 import asyncio
-import json
 import logging
 
 from django.template.loader import render_to_string
 from django.utils import translation
 from django.utils.safestring import SafeString
+from pydantic_core import to_json
 
 from conversations.engine.events import Event
-from conversations.llm.exchange import READ_INTERVAL
+from conversations.llm import pacing
 from conversations.llm.request import Json
 from conversations.models import Trace
 from conversations.web.markdown_stream import MARKER, MarkdownStream
@@ -21,9 +21,12 @@ from conversations.web.outbox import Outbox, conversation_group
 from conversations.web.turn_view import TurnView, answer_round
 
 CATCH_UP = {"type": "frame", "text": "{}\n"}
-# Changes that land close together, such as four quick tools, are drawn together.
-REDRAW_SECONDS = 0.08
 logger = logging.getLogger(__name__)
+
+
+def _redraw_seconds() -> float:
+    """Changes that land close together, such as four quick tools, are drawn together; more so under load."""
+    return 0.08 + min(0.9, 0.003 * pacing.stream_count())
 
 
 class Broadcaster:
@@ -59,7 +62,7 @@ class LiveTurn:
         if event is Event.STREAMED:
             self._streamed(trace.rounds[-1].draft)
         elif event is Event.CHANGED:
-            self._later("turn", REDRAW_SECONDS)
+            self._later("turn", _redraw_seconds())
         elif event is Event.RELEASED and trace.turn.status == "running":  # another process has it now
             self._cancel_timers()
             self.outbox.publish(self.group, CATCH_UP)
@@ -69,13 +72,13 @@ class LiveTurn:
     def _streamed(self, draft: Json) -> None:
         if draft["calls"] != self.drafted_calls:
             self.drafted_calls = draft["calls"]
-            self._later("turn", REDRAW_SECONDS)
+            self._later("turn", _redraw_seconds())
         if draft["text"] or draft["reasoning"]:
-            wait = self.text_sent_at + READ_INTERVAL * 0.9 - self.loop.time()
-            if wait <= 0 or self.round != self.trace.rounds[-1].pk:
+            is_due = self.loop.time() - self.text_sent_at > pacing.INTERVAL / 2
+            if is_due or self.round != self.trace.rounds[-1].pk:
                 self._send("text")
             else:
-                self._later("text", wait)
+                self._later("text", pacing.INTERVAL)
 
     def _later(self, part: str, seconds: float) -> None:
         if part not in self.timers:
@@ -88,14 +91,15 @@ class LiveTurn:
     def _send(self, part: str, whole: bool = False) -> None:
         turn = self.trace.turn
         self._cancel_timers("text" if part == "text" else "")
-        translation.activate(turn.language)
+        if whole:  # the turn's own task, and the timers that it sets, keep this from the first frame on
+            translation.activate(turn.language)
         frame = self._new_text()
         if part == "turn":
             frame = {"html": self._html(whole, frame), "parent": turn.parent_id, "whole": whole} | frame
         if frame:
             self.sequence += 1
             frame |= {"turn": turn.pk, "epoch": turn.epoch, "sequence": self.sequence}
-            text = json.dumps(frame, ensure_ascii=False, separators=(",", ":"))
+            text = to_json(frame).decode()
             self.outbox.publish(self.group, {"type": "frame", "text": text + "\n"})
 
     def _new_text(self) -> Json:

@@ -137,7 +137,8 @@ def _block_end(source: str) -> int | None:
 
 def _starts_block(line: str, previous: str, first: str) -> bool:
     if ITEM.match(line) or ITEM_SO_FAR.fullmatch(line):
-        return bool(ITEM.match(line)) and not ITEM.match(first)
+        is_same_list = ITEM.match(first) and first[0].isdigit() == line[0].isdigit()
+        return bool(ITEM.match(line)) and not is_same_list
     table = line.startswith("|") and "|" not in previous
     return (
         not previous.strip() or first.startswith("#") or table or line.startswith(("```", "~~~", "# ", "## "))

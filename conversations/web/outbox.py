@@ -8,9 +8,9 @@ from contextlib import suppress
 from typing import Any
 
 from channels.layers import get_channel_layer
-from django.conf import settings
 
 from conversations.llm.request import Json
+from conversations.web.layer import LocalLayer
 
 WORKERS = "workers"
 logger = logging.getLogger(__name__)
@@ -28,9 +28,13 @@ def user_group(user: int) -> str:
 class Outbox:
     def __init__(self) -> None:
         self._queue: asyncio.Queue[tuple[str, Json]] = asyncio.Queue(10_000)
+        self._layer: Any = get_channel_layer()
         self._task = asyncio.create_task(self._deliver(), context=contextvars.Context())
 
     def publish(self, group: str, message: Json) -> None:
+        if isinstance(self._layer, LocalLayer):
+            self._layer.deliver(group, message)
+            return
         with suppress(asyncio.QueueFull):  # pages catch up from the database
             self._queue.put_nowait((group, message))
 
@@ -39,13 +43,12 @@ class Outbox:
             await asyncio.wait_for(self._queue.join(), 1)
 
     async def _deliver(self) -> None:
-        layer: Any = get_channel_layer()
         failing = False
         while True:
             group, message = await self._queue.get()
             try:
-                async with asyncio.timeout(2 if settings.REDIS_URL else None):
-                    await layer.group_send(group, message)
+                async with asyncio.timeout(2):
+                    await self._layer.group_send(group, message)
                 failing = False
             except Exception as error:
                 if not failing:

@@ -71,7 +71,7 @@ def start() -> Service:
 
 
 def run(turn: Turn) -> None:
-    _soon(lambda service: service.worker.start(turn.pk))
+    _soon(lambda service: service.worker.start(turn.pk, turn.just_created))
 
 
 def order(order: Order, turn: Turn) -> None:

@@ -172,6 +172,7 @@ def test_approving_in_one_tab_settles_both(open_page, user):
     send(page, "Save a note: buy tea", until="waiting")
     button(other, "Approve").click()
     expect(page.locator("[data-tool-call=save_note][data-status=succeeded]")).to_be_visible()
+    expect(page.locator("[data-turn][data-status=done]")).to_have_count(2)
     send(page, "Save a note: buy eggs", until="waiting")
     send(page, "1 + 1")
     for tab in (page, other):

@@ -1,0 +1,50 @@
+"""The engine's writes as SQL that is built once.
+
+The ORM spends about ten times as long compiling a small write as the database spends running it, and
+those writes are most of a turn's fixed cost. Values still go through their fields.
+"""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+from django.db import connections
+from django.db.models import Model
+
+
+def insert(*rows: Model) -> None:
+    """Rows of one table. Each gets its new id."""
+    database = connections["default"]
+    with database.cursor() as cursor:
+        for row in rows:
+            sql, fields = _insert(type(row))
+            cursor.execute(
+                sql, [field.get_db_prep_save(field.pre_save(row, True), database) for field in fields]
+            )
+            row.pk = cursor.fetchall()[0][0]
+            row._state.adding, row._state.db = False, "default"
+
+
+def update(rows: Sequence[Model], names: tuple[str, ...], where: str = "") -> int:
+    """Save these fields of each row, if the SQL condition holds. Returns how many rows it did hold for."""
+    if not rows:
+        return 0
+    database, (sql, fields) = connections["default"], _update(type(rows[0]), names)
+    values = [[f.get_db_prep_save(f.pre_save(row, False), database) for f in fields] for row in rows]
+    with database.cursor() as cursor:
+        cursor.executemany(f"{sql} AND {where}" if where else sql, values)
+        return int(cursor.rowcount)
+
+
+@cache
+def _insert(model: Any) -> tuple[str, list[Any]]:
+    fields = [field for field in model._meta.concrete_fields if not field.primary_key]
+    columns, marks = ", ".join(f'"{field.column}"' for field in fields), ", ".join(["%s"] * len(fields))
+    return f'INSERT INTO "{model._meta.db_table}" ({columns}) VALUES ({marks}) RETURNING id', fields
+
+
+@cache
+def _update(model: Any, names: tuple[str, ...]) -> tuple[str, list[Any]]:
+    fields = [model._meta.get_field(name) for name in names]
+    assignments = ", ".join(f'"{field.column}" = %s' for field in fields)
+    return f'UPDATE "{model._meta.db_table}" SET {assignments} WHERE id = %s', [*fields, model._meta.pk]
