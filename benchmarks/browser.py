@@ -10,9 +10,12 @@ from benchmarks import harness
 
 OBSERVE = """() => {
   window.longest = 0;
-  new PerformanceObserver((list) => {
-    for (const task of list.getEntries()) longest = Math.max(longest, task.duration);
-  }).observe({ type: "longtask" });
+  // A long animation frame takes in style and layout as well as scripts.
+  for (const type of ["longtask", "long-animation-frame"]) {
+    new PerformanceObserver((list) => {
+      for (const task of list.getEntries()) longest = Math.max(longest, task.duration);
+    }).observe({ type });
+  }
 }"""
 WEIGHT = """() => [...performance.getEntriesByType("navigation"), ...performance.getEntriesByType("resource")]
   .reduce((sum, entry) => sum + entry.transferSize, 0)"""
@@ -30,6 +33,7 @@ async def longest_task(page: Page, url: str, prompt: str) -> float:
         await page.click("[data-tool-call] summary")
         await page.wait_for_selector(".raw button", state="attached")
     await asyncio.sleep(0.5)
+    assert "table" not in prompt or await page.locator(".answer tr").count() > 4000
     return await page.evaluate("longest")
 
 
@@ -47,6 +51,10 @@ async def main() -> None:
         )
         await page.goto(server.url, wait_until="networkidle")
         print(f"The chat page, with its scripts and styles: {await page.evaluate(WEIGHT) / 1000:.0f} KB")
+        await page.evaluate(OBSERVE)
+        await page.evaluate("setTimeout(() => { for (const end = Date.now() + 80; Date.now() < end; ); })")
+        await asyncio.sleep(0.5)
+        assert await page.evaluate("longest") >= 79, "the observer missed a task of known length"
         prompts = [
             f"load calls=0 shape={shape} tokens=40000 rate=4000" for shape in ("prose", "code", "table")
         ]

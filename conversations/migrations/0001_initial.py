@@ -284,7 +284,11 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name='toolcall',
-            index=models.Index(fields=['name', 'created_at', 'duration_ms'], name='log_by_tool'),
+            index=models.Index(fields=['status', 'created_at'], name='log_by_status'),
+        ),
+        migrations.AddIndex(
+            model_name='toolcall',
+            index=models.Index(fields=['name', 'created_at'], name='log_by_tool'),
         ),
         migrations.AddConstraint(
             model_name='message',

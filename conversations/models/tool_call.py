@@ -98,8 +98,10 @@ class ToolCall(models.Model):
         indexes = [
             # The log and the dashboard by time; it covers their usual filters and sums.
             models.Index(fields=["created_at", "id", "name", "status", "duration_ms", "user"], name="log"),
-            # The log's list of tools, and a tool's percentiles.
-            models.Index(fields=["name", "created_at", "duration_ms"], name="log_by_tool"),
+            # The log filtered by status, and the dashboard's errors.
+            models.Index(fields=["status", "created_at"], name="log_by_status"),
+            # The log filtered by tool.
+            models.Index(fields=["name", "created_at"], name="log_by_tool"),
         ]
 
     def __str__(self) -> str:

@@ -7,6 +7,7 @@ from django.db.backends.utils import CursorWrapper
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
+from conversations.engine import worker
 from conversations.models import Conversation
 from conversations.web import values
 from tests.support.provider import calls, says
@@ -74,18 +75,16 @@ def test_a_page_makes_this_many_queries_however_long_the_history(
     assert counts == [queries, queries]
 
 
-def test_a_turn_makes_this_many_queries(chat, provider, monkeypatch):
-    from conversations.engine import worker
+def test_a_turn_with_four_calls_makes_this_many_queries(chat, provider, monkeypatch):
+    statements, execute = [], CursorWrapper._execute_with_wrappers
 
-    statements, execute = [], CursorWrapper._execute
-
-    def counted(cursor, sql, *arguments):
+    def counted(cursor, sql, *arguments, **options):
         statements.append(sql)
-        return execute(cursor, sql, *arguments)
+        return execute(cursor, sql, *arguments, **options)
 
     monkeypatch.setattr(worker, "HEARTBEAT_SECONDS", 60)
     provider.will(calls(*[("get_time", {"city": "Paris"})] * 4))
     turn = chat.send()
-    monkeypatch.setattr(CursorWrapper, "_execute", counted)
+    monkeypatch.setattr(CursorWrapper, "_execute_with_wrappers", counted)
     chat.run(turn)
-    assert sum(sql != "BEGIN IMMEDIATE" for sql in statements) == 26
+    assert sum(sql != "BEGIN IMMEDIATE" for sql in statements) == 32
