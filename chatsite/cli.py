@@ -1,3 +1,4 @@
+import io
 import json
 import os
 import sys
@@ -10,6 +11,8 @@ from django.db import OperationalError
 
 def main() -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "chatsite.settings"
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe may default to an encoding without Chinese
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         # Django would put off a bad setting's error until it could come with a traceback.
         import_module("chatsite.settings")

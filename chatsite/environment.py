@@ -30,7 +30,12 @@ def load_file(file: Path) -> None:
             raise ImproperlyConfigured(
                 f"{file}, line {line.original.line + blank_lines}: expected NAME=value, saved as UTF-8."
             )
-    load_dotenv(stream=io.StringIO(content))
+    try:
+        load_dotenv(stream=io.StringIO(content))
+    except ValueError as error:
+        raise ImproperlyConfigured(
+            f"{file} holds a NUL, or text that needs a UTF-8 locale: {error}"
+        ) from None
 
 
 def text(name: str, default: str = "") -> str:

@@ -15,6 +15,7 @@ from twisted.internet.defer import Deferred
 
 from conversations.llm.exchange import http_transport
 from conversations.web import service
+from tools.builtin import places
 
 reactor: Any = installed_reactor
 MAX_BODY_BYTES = max(settings.MAX_IMPORT_BYTES, settings.DATA_UPLOAD_MAX_MEMORY_SIZE) + 100_000
@@ -66,8 +67,10 @@ class Server(Daphne):  # type: ignore[misc]
     async def _start(self) -> None:
         service.start()
         self.on_ready()
+        # So that the first message waits for neither the gazetteer nor the SDK to load.
+        places.find("London")
         if self.has_model:
-            await http_transport()  # so that the first message does not wait for the import
+            await http_transport()
         gc.freeze()  # full collections would otherwise walk all the imported code, and pause every stream
 
     def kill_all_applications(self) -> Deferred[None]:

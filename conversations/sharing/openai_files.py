@@ -75,7 +75,9 @@ def read(data: bytes) -> list[Transcript]:
         ) from None
     except json.JSONDecodeError as error:
         where = {"line": error.lineno, "column": error.colno, "reason": error.msg}
-        raise Refused(_("Line %(line)d, column %(column)d is not valid JSON: %(reason)s.") % where) from None
+        problem = _("Line %(line)d, column %(column)d is not valid JSON: %(reason)s.") % where
+        hint = _("JSON needs double quotes, and allows no comments, trailing commas or code fences.")
+        raise Refused(f"{problem} {hint}") from None
     except (RecursionError, ValueError):
         raise Refused(_("The file is nested too deeply, or holds an absurdly long number.")) from None
     if documents and all(isinstance(value, dict) and "role" in value for _line, value in documents):

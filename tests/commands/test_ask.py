@@ -40,7 +40,7 @@ def test_a_bad_option_is_still_one_json_object(transactional_db, option):
 
 def test_it_prints_the_trace_and_no_escape_sequences(assistant, provider):
     provider.will(calls(("echo", {"text": "\x1b[2J"})), says("Done\x1b]0;title\x07"))
-    printed = manage("ask", "Hi").stdout
+    printed = manage("ask", "Hi", PYTHONIOENCODING="ascii").stdout
     assert "✓ echo" in printed and "Done" in printed and "\x1b" not in printed
 
 

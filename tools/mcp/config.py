@@ -16,6 +16,7 @@ from pydantic import (
     model_validator,
 )
 
+JSON_HINT = "JSON allows no comments, trailing commas or code fences."
 VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}")
 
 
@@ -33,8 +34,7 @@ class ServerConfig(BaseModel):
     url: str = Field("", validation_alias=AliasChoices("url", "serverUrl"))
     headers: dict[str, str] = {}
     type: str = ""
-    disabled: bool = False
-    timeout: PositiveFloat | None = None
+    timeout: PositiveFloat | None = Field(None, allow_inf_nan=False)
     auto_approve: list[str] = Field([], validation_alias=AliasChoices("autoApprove", "alwaysAllow"))
     secrets: list[str] = Field([], repr=False)
 
@@ -53,7 +53,7 @@ def read(file: Path) -> dict[str, ServerConfig | ConfigError]:
         document = json.loads(file.read_bytes(), object_pairs_hook=_without_repeats)
     except json.JSONDecodeError as error:
         where = f"line {error.lineno}, column {error.colno}"
-        raise ConfigError(f"{file}, {where}: not valid JSON ({error.msg})") from None
+        raise ConfigError(f"{file}, {where}: not valid JSON ({error.msg}). {JSON_HINT}") from None
     except (OSError, ValueError) as error:
         raise ConfigError(f"{file}: {error}") from None
     servers = document.get("mcpServers") if isinstance(document, dict) else None
