@@ -27,10 +27,10 @@ for source in "$work"/dist/*.whl "git+file://$checkout"; do
   mkdir "$home/folder"
   cd "$home/folder"
   export XDG_DATA_HOME=$home/data
-  grep -q '✓ get_time' <("$home/env/bin/tracechat" ask "北京现在几点？")
+  "$home/env/bin/tracechat" ask "北京现在几点？" | grep '✓ get_time'
   printf 'from tools import tool\n@tool\ndef mine() -> str:\n    return "my own"\n' >tools.py
   echo TRACECHAT_TOOLS=tools.py >.env
-  grep -q 'my own' <("$home/env/bin/tracechat" ask mine --json)
+  "$home/env/bin/tracechat" ask mine | grep -q '✓ mine.*my own'
   port=$(free_port)
   "$home/env/bin/tracechat" serve --port "$port" >/dev/null &
   started+=($!)

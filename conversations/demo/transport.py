@@ -27,7 +27,7 @@ async def stream(
 def _reply(body: Json) -> str | list[planner.Call]:
     messages = body["messages"]
     question, *earlier = [m["content"][:MAX_QUESTION] for m in reversed(messages) if m["role"] == "user"][:6]
-    chinese = bool(CHINESE.search(question))
+    chinese = len(CHINESE.findall(question)) > len(re.findall("[A-Za-z]{2,}", question))
     if messages[-1]["role"] == "tool":
         return answers.from_results(_latest_results(messages), chinese)
     last_answer = messages[-2].get("content", "") if earlier else ""

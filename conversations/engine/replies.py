@@ -31,7 +31,7 @@ def check(reply: Reply, request: Request) -> None:
             answer = from_json(unfenced(reply.text.read(final=True)), allow_inf_nan=False)
             arguments.schema_validator(request.answer_schema)(answer)
         except ValueError as error:
-            raise ProviderError(Cause.SCHEMA, f"The answer does not fit the schema: {error}") from None
+            raise ProviderError(Cause.SCHEMA, str(error)) from None
 
 
 def unfenced(text: str) -> str:

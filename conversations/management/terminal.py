@@ -1,5 +1,6 @@
 """Prints a turn as it runs."""
 
+import os
 import re
 from typing import TextIO
 
@@ -24,6 +25,12 @@ class Printer:
         self.mid_line = False
 
     def __call__(self, event: Event, trace: Trace) -> None:
+        try:
+            self._print(event, trace)
+        except BrokenPipeError:  # `ask … | head` has read enough, which is no reason to fail the turn
+            os.dup2(os.open(os.devnull, os.O_WRONLY), self.out.fileno())
+
+    def _print(self, event: Event, trace: Trace) -> None:
         for round_ in trace.rounds:
             text = trace.said(round_)[0]
             if len(text) > self.printed.get(round_.pk, 0):

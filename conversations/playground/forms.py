@@ -43,14 +43,22 @@ class ArgumentsForm(forms.Form):
 class JsonField(forms.JSONField):
     empty_values = [None, ""]
 
+    def prepare_value(self, value: object) -> str:
+        return "" if value is None else super().prepare_value(value)
+
 
 def _field(name: str, schema: Json, required: bool, initial: object) -> forms.Field:
     kinds = [option for option in schema.get("anyOf", [schema]) if option.get("type") != "null"]
     plain = kinds[0] if len(kinds) == 1 else {}
-    common: Json = {"label": name, "required": required, "initial": initial, "help_text": _help(schema)}
+    common: Json = {
+        "label": f"{name} *" if required else name,
+        "required": required,
+        "initial": initial,
+        "help_text": _help(schema),
+    }
     if options := plain.get("enum") or (plain.get("type") == "boolean" and [True, False]):
         common["initial"] = json.dumps(initial)
-        choices = [("", ""), *((json.dumps(option), str(option)) for option in options)]
+        choices = [("", _("(not set)")), *((json.dumps(option), str(option)) for option in options)]
         return forms.TypedChoiceField(choices=choices, coerce=json.loads, **common)
     match plain.get("type"):
         case "integer":
@@ -59,7 +67,13 @@ def _field(name: str, schema: Json, required: bool, initial: object) -> forms.Fi
             return forms.FloatField(**common)
         case "string":
             return forms.CharField(widget=forms.Textarea({"rows": 1}), strip=False, **common)
-    return JsonField(widget=forms.Textarea({"rows": 3, "placeholder": _("JSON")}), **common)
+    return JsonField(widget=forms.Textarea({"rows": 3, "placeholder": json.dumps(_example(plain))}), **common)
+
+
+def _example(schema: Json) -> object:
+    if schema.get("type") == "object":
+        return {name: _example(inner) for name, inner in schema["properties"].items()}
+    return [_example(schema["items"])] if schema.get("type") == "array" else schema.get("type", "…")
 
 
 def _help(schema: Json) -> str:

@@ -89,7 +89,13 @@ class LogFilter(forms.Form):
 
     def offer_choices(self) -> None:
         """Only a page needs these. A value from a link is offered too, even if it is no longer in use."""
-        assistants, tools = list(Assistant.objects.all()), list(toolbox.everything())
+        assistants = list(Assistant.objects.all())
+        used = Counter(
+            ToolCall.objects.exclude(failure="unknown_tool")
+            .order_by("-pk")
+            .values_list("name", flat=True)[:2000]
+        )
+        tools = list(dict.fromkeys([*(name for name, _count in used.most_common()), *toolbox.everything()]))
         words = Counter(word for name in tools for word in set(re.findall("[a-zA-Z]{4,}", name)))
         known = {
             "tool": [*sorted(f"*{word}*" for word, count in words.most_common(3) if count > 1), *tools],

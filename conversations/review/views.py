@@ -1,3 +1,4 @@
+import re
 from collections.abc import Iterator
 from datetime import timedelta
 
@@ -51,7 +52,12 @@ def rows(request: Request) -> HttpResponse:
         older = found.calls().filter(Q(created_at__lt=at) | Q(pk__lt=after), created_at__lte=at)
         return render(request, "review/rows.html", _rows(found, older))
     recent = found.calls().filter(created_at__gte=timezone.now() - LIVE_WINDOW)
-    return render(request, "review/rows.html", _rows(found, recent) | {"next": None})
+    # The page also names its unfinished calls, which may be older, and drops those that it does not get back.
+    unfinished = found.calls().filter(
+        pk__in=re.findall(r"[0-9]{1,15}", request.GET.get("open", ""))[:PAGE_SIZE]
+    )
+    listed = dict(_rows(found, recent)["rows"] + _rows(found, unfinished)["rows"])
+    return render(request, "review/rows.html", {"rows": listed.items()})
 
 
 @for_reviewers

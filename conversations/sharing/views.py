@@ -56,7 +56,7 @@ def share(request: Request, pk: uuid.UUID) -> HttpResponse:
         expiry = data["days"] and timezone.now() + timedelta(days=data["days"])
         content = json.dumps(turns, ensure_ascii=False)
         conversation.shares.create(frozen=content, with_outputs=data["outputs"], expires_at=expiry)
-        return redirect("share", pk)
+        return redirect(reverse("share", args=[pk]) + ("" if data["outputs"] else "?chosen"))
     path, with_outputs = (
         frozen.finished_path(conversation),
         "outputs" in request.GET or "chosen" not in request.GET,

@@ -46,7 +46,8 @@ def arrows(view: TurnView) -> Iterator[Arrow]:
             }
             yield Arrow(2, "from-model", label, _asks_for(round_, calls), round_.dom_id)
             yield from (
-                Arrow(3, "to-tools", c.call.name, _outcome(c), c.dom_id, c.call.status) for c in calls
+                Arrow(3, "to-tools", _breakable(c.call.name), _outcome(c), c.dom_id, c.call.status)
+                for c in calls
             )
             if not any(each.call.is_open for each in calls):
                 yield Arrow(0, "from-tools", _("results"), "", round_.dom_id)
@@ -54,6 +55,10 @@ def arrows(view: TurnView) -> Iterator[Arrow]:
             label = _("Model is working") if round_.round.is_open else _("answer")
             caption = _("The model answers from the results") if has_results else _("The model answers")
             yield Arrow(5, "from-model", label, caption, round_.dom_id, round_.status)
+
+
+def _breakable(name: str) -> str:
+    return name.replace("_", "_\N{ZERO WIDTH SPACE}")
 
 
 def _asks_for(round_: RoundView, calls: list[CallView]) -> str:

@@ -118,7 +118,11 @@ class TurnView:
 
     @property
     def has_trace(self) -> bool:
-        return bool(self.calls) or len(self.rounds) > 1
+        return bool(self.calls) or len(self.rounds) > 1 or self.is_retrying
+
+    @property
+    def is_retrying(self) -> bool:
+        return self.trace.turn.status == "running" and bool(self.trace.rounds and self.trace.rounds[-1].cause)
 
     @property
     def heading(self) -> str:

@@ -6,6 +6,7 @@ const inspector = document.getElementById("inspector");
 const sidebar = document.getElementById("sidebar");
 let toastTimer;
 let inspections = 0;
+let inspectorOpener;
 
 export const randomKey = () => crypto.getRandomValues(new Uint32Array(4)).join("");
 
@@ -38,6 +39,13 @@ export async function inspect(url) {
 function closeInspector() {
   inspections++;
   inspector.hidden = true;
+  inspectorOpener?.focus();
+}
+
+function dismiss(element) {
+  const around = element.parentElement;
+  element.remove();
+  around.querySelector("button")?.focus();
 }
 
 function explain(type, text) {
@@ -49,7 +57,9 @@ function showSidebar(open) {
   document.querySelector("[data-toggle]").ariaExpanded = open;
 }
 
-async function onInspect({ dataset }) {
+async function onInspect(button) {
+  const { dataset } = button;
+  if (!inspector.contains(button)) inspectorOpener = button;
   const url = dataset.inspect || [...document.querySelectorAll(".turn [data-inspect]")].at(-1).dataset.inspect;
   const wasHidden = inspector.hidden;
   if (!dataset.inspect && !wasHidden) return closeInspector();
@@ -62,9 +72,12 @@ document.addEventListener("click", ({ target }) => {
     if (!menu.contains(target) || target.matches("a, button")) menu.open = false;
   }
   if (!sidebar.contains(target)) showSidebar(target.matches("[data-toggle]"));
-  if (target.matches("[data-open]")) document.getElementById(target.dataset.open).showModal();
+  if (target.matches("[data-open]")) {
+    target.closest(".menu").firstElementChild.focus(); // a dialog gives the focus back to where it was
+    document.getElementById(target.dataset.open).showModal();
+  }
   if (target.matches("[data-close]")) target.closest("dialog").close();
-  if (target.matches("[data-dismiss]")) target.closest(target.dataset.dismiss || "form").remove();
+  if (target.matches("[data-dismiss]")) dismiss(target.closest(target.dataset.dismiss || "form"));
   if (target.matches("[data-inspect]")) onInspect(target);
   if (target.matches("[data-inspect-close]")) closeInspector();
   if (target === toast) toast.textContent = "";
@@ -73,11 +86,17 @@ document.addEventListener("keydown", ({ key, target }) => {
   if (key !== "Escape") return;
   for (const menu of document.querySelectorAll(".menu[open]")) menu.open = false;
   if (inspector.contains(target)) closeInspector();
+  if (target.closest(".edit")) dismiss(target.closest(".edit"));
   showSidebar(false);
 });
 document.addEventListener("htmx:configRequest", ({ detail }) => {
   detail.headers["X-CSRFToken"] = document.querySelector("meta[name=csrf-token]").content;
   if (detail.elt.matches("[data-keyed]")) detail.parameters.key = randomKey();
+});
+document.addEventListener("htmx:afterSettle", ({ target }) => {
+  target.querySelector(".errorlist")?.scrollIntoView({ block: "center" });
+  const edited = target.querySelector(".edit textarea");
+  edited?.setSelectionRange(edited.value.length, edited.value.length);
 });
 document.addEventListener("htmx:sendError", () => warn(toast.dataset.offline));
 document.addEventListener("htmx:responseError", ({ detail: { xhr } }) => {

@@ -8,6 +8,7 @@ const main = document.getElementById("main");
 const composer = document.getElementById("composer");
 const message = document.getElementById("message");
 const draftName = () => `draft ${location.pathname}`;
+let acted = null;
 let shown = { ...lastTurn()?.dataset };
 
 function reflectState() {
@@ -19,6 +20,16 @@ function reflectState() {
     inspect(open.url.replace(/\d+/, now.turn)).catch(() => {});
   }
   shown = now;
+}
+
+// An action's own button often goes away with the redraw, and would take the keyboard's place with it.
+function keepFocus() {
+  if (!acted || (acted.button.isConnected && acted.button.checkVisibility({ visibilityProperty: true }))) return;
+  const arrows = acted.label ? [...thread.querySelectorAll(`[data-depth="${acted.depth}"] .versions button:enabled`)] : [];
+  const next = arrows.find((arrow) => arrow.ariaLabel === acted.label) ?? arrows[0];
+  const isLost = [document.body, acted.button].includes(document.activeElement);
+  if (isLost && (next || matchMedia("(hover: hover)").matches)) (next ?? message)?.focus({ preventScroll: true });
+  acted = null;
 }
 
 function announce() {
@@ -99,6 +110,11 @@ document.getElementById("rename").addEventListener("htmx:afterRequest", ({ detai
   if (detail.successful) showLink(detail.xhr.responseText, false);
   currentTarget.close();
 });
+thread.addEventListener("htmx:beforeRequest", ({ target, detail }) => {
+  const label = target.matches(".versions button") && target.ariaLabel;
+  if (detail.requestConfig.verb === "post") acted = { button: document.activeElement, label, depth: target.closest(".turn").dataset.depth };
+});
 thread.addEventListener("drawn", reflectState);
+thread.addEventListener("drawn", keepFocus);
 if (composer) wireComposer();
 reflectState();

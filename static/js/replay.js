@@ -40,7 +40,7 @@ function timeRows(element, origin) {
     const isRound = row !== step;
     const untimed = isRound ? latest + SHORTEST : asked;
     const begin = start ? clock.get(+start) : untimed;
-    const end = start ? clock.get(+start + (+span || 0)) : begin + (steps[0].dataset.start ? 0 : PAUSE);
+    const end = start ? clock.get(+start + (+span || 0)) : steps[0].dataset.start ? begin : latest + PAUSE;
     const speaks = firstToken ? clock.get(+start + +firstToken) : begin;
     rows.set(row.id, { row, step, status, shown: isRound ? begin : asked, speaks, end });
     if (isRound) asked = end;
@@ -161,8 +161,8 @@ function jump(time) {
   seek(time);
 }
 
-const forward = () => jump(cues.find(({ at }) => at > now)?.at ?? total);
-const back = () => jump(cues.findLast(({ at }) => at < now)?.at ?? 0);
+const forward = () => jump(cues.slice(0, -1).find(({ at }) => at > now)?.at ?? total);
+const back = () => jump(cues.slice(0, -1).findLast(({ at }) => at < now)?.at ?? 0);
 
 function setPresenting(presenting) {
   if (presenting === document.body.classList.contains("presenting")) return;
@@ -199,5 +199,6 @@ if (scenes.length) {
   document.addEventListener("fullscreenchange", () => document.fullscreenElement || setPresenting(false));
   document.addEventListener("keydown", onKey);
   seek(total, false);
+  byId("caption").textContent = "";
   setPlaying("autoplay" in stage.dataset);
 }

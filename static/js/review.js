@@ -9,6 +9,8 @@ const detail = document.getElementById("detail");
 const rows = () => [...document.querySelectorAll("#calls > a")];
 let filterings = 0;
 let typing;
+const queryInAddress = () => `${new URLSearchParams([...new URL(location).searchParams].filter(([name]) => name !== "call"))}`;
+let shownQuery = queryInAddress();
 
 async function applyFilter() {
   const mine = ++filterings;
@@ -17,6 +19,7 @@ async function applyFilter() {
   const page = parse((await load(`?${query}`)).text);
   if (mine !== filterings) return;
   history.replaceState(null, "", `?${query}`);
+  shownQuery = `${query}`;
   for (const id of ["results", "sections"]) {
     document.getElementById(id).replaceWith(page.getElementById(id));
     htmx.process(document.getElementById(id));
@@ -39,7 +42,8 @@ async function open(call) {
   const address = new URL(location);
   if (call) address.searchParams.set("call", call);
   else address.searchParams.delete("call");
-  history.replaceState(null, "", address);
+  // Opening the pane is a step that Back undoes; moving within it is not.
+  history[call && !new URL(location).searchParams.has("call") ? "pushState" : "replaceState"](null, "", address);
   detail.dataset.call = call;
   markOpenRow();
   const html = call && (await load(`/review/calls/${call}/`).catch(({ message }) => warn(message)))?.text;
@@ -73,8 +77,17 @@ function merge(fresh) {
 
 async function poll() {
   const results = document.getElementById("results");
-  const reply = !document.hidden && (await load(results.dataset.rows).catch(() => null));
-  if (reply && results.isConnected) merge(parse(reply.text));
+  const unfinished = rows().filter((row) => ["running", "awaiting_approval"].includes(row.dataset.status)).slice(0, 50);
+  const url = `${results.dataset.rows}&open=${unfinished.map((row) => row.dataset.call)}`;
+  const reply = !document.hidden && (await load(url).catch(() => null));
+  if (reply && results.isConnected) {
+    const fresh = parse(reply.text);
+    const ended = unfinished.filter((row) => fresh.getElementById(row.id)?.dataset.status !== row.dataset.status);
+    for (const row of ended) row.remove();
+    merge(fresh);
+    const isTyping = detail.contains(document.activeElement) && document.activeElement.matches("input");
+    if (!isTyping && ended.some((row) => row.dataset.call === detail.dataset.call)) open(detail.dataset.call);
+  }
   setTimeout(poll, POLL_MS);
 }
 
@@ -100,6 +113,10 @@ if (detail) {
     const judged = document.getElementById("judged-row");
     if (judged && document.getElementById(judged.content.firstElementChild.id)) merge(judged.content);
     judged?.remove();
+  });
+  addEventListener("popstate", () => {
+    if (queryInAddress() === shownQuery) open(new URL(location).searchParams.get("call") ?? "");
+    else location.reload();
   });
   if (detail.dataset.call) open(detail.dataset.call);
   setTimeout(poll, POLL_MS);

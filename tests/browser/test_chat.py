@@ -123,6 +123,15 @@ def test_a_failure_shows_its_cause_and_retries(open_page, user, assistant, provi
     expect(turn.locator(".answer")).to_have_text("OK.")
 
 
+def test_a_retry_shows_while_it_waits(open_page, user, assistant, provider):
+    provider.will(refuses("slow down", 429, Retry_After=25))
+    turn = send(open_page(user), until="running")
+    expect(turn.locator("summary").first).to_contain_text("slow down")
+    expect(turn).to_contain_text("Trying again shortly")
+    button(turn.page, "Stop").click()
+    expect(turn).to_have_attribute("data-status", "stopped")
+
+
 def test_the_composer(open_page, user, assistant, provider):
     page = open_page(user)
     box = composer(page)
@@ -196,7 +205,7 @@ def test_editing_regenerating_and_moving_between_versions(open_page, user, assis
     assert provider.requests[-1]["model"] == "other"
     for version in ("3/3", "2/3"):
         expect(page.locator(".versions")).to_contain_text(version)
-        button(page, "Previous version").click()
+        page.keyboard.press("Enter") if version == "2/3" else button(page, "Previous version").press("Enter")
     expect(page.locator(".answer")).to_have_text(["First", "Follow-up"])
 
 

@@ -4,6 +4,7 @@ from datetime import timedelta
 from django.utils import timezone
 from playwright.sync_api import expect
 
+from conversations import actions
 from conversations.models import ToolCall
 from tests.conftest import KEY
 from tests.support.page import button, send
@@ -55,3 +56,18 @@ def test_connecting_a_model(open_page, admin, provider):
     expect(page.get_by_label("Assistant")).to_be_visible()
     expect(send(page).locator(".answer")).to_have_text("OK.")
     assert set(provider.keys) == {f"Bearer {KEY}"}
+
+
+def test_a_call_that_leaves_the_filter_leaves_the_list_and_back_closes_it(
+    open_page, reviewer, chat, provider, gate
+):
+    provider.will(calls(("guarded", gate.arguments)))
+    call = chat.ask().calls[0]
+    page = open_page(reviewer, "/review/?status=awaiting_approval")
+    page.locator("#calls > a").click()
+    expect(page.locator("#detail")).to_contain_text("Awaiting approval")
+    chat.run(actions.decide(chat.user, call.pk, approved=False))
+    expect(page.locator("#detail")).to_contain_text("Denied by")
+    expect(page.locator("#calls > a")).to_have_count(0)
+    page.go_back()
+    expect(page.locator("#detail")).to_be_hidden()

@@ -63,3 +63,10 @@ def test_ctrl_c_stops_the_turn(assistant, provider, gate):
         "stopped",
         "interrupted",
     )
+
+
+def test_a_reader_that_goes_away_does_not_fail_the_turn(transactional_db):
+    command = [sys.executable, ROOT / "manage.py", "ask", "Time in Paris?"]
+    with subprocess.Popen(command, env=environment(), stdout=subprocess.PIPE) as process:
+        process.stdout.close()
+    assert (process.returncode, Turn.objects.get().status) == (0, "done")

@@ -38,7 +38,7 @@ def test_a_follow_up_keeps_the_topic():
 
 
 def test_the_answer_comes_from_the_results_and_marks_sample_weather(chat, offline):
-    trace = chat.ask("Weather in Oslo? What is 6 * 7?", assistant=offline)
+    trace = chat.ask("Weather in 北京? What is 6 * 7?", assistant=offline)
     temperature = trace.calls[1].summary.split()[0]
     assert "**42**" in trace.answer and temperature in trace.answer and "sample data" in trace.answer
 

@@ -41,6 +41,8 @@ class Connection:
                 try:
                     await self._serve(stderr)
                 except Exception as error:
+                    if self.server.state == "closed":
+                        return
                     delay = 0.5 if self.client else min(delay * 2, MAX_RETRY_SECONDS)
                     self._report(error, stderr)
                 finally:

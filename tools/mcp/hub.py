@@ -69,6 +69,8 @@ class Hub:
                     await asyncio.gather(*(server.tried.wait() for server in pending))
 
     async def close(self) -> None:
+        for server in self.servers:
+            server.state = "closed"  # the SDK may replace a cancellation with its own error
         for task in self._tasks:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)

@@ -41,7 +41,7 @@ def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
 
 def not_found(request: HttpRequest, exception: Exception | None = None) -> HttpResponse:
     return _error(
-        request, 404, _("There is nothing here. It may have been deleted, or its link may have expired.")
+        request, 404, _("There is nothing here. It may have been deleted, or its link revoked or expired.")
     )
 
 
