@@ -126,7 +126,9 @@ DATABASES: dict[str, dict[str, Any]] = {
         "NAME": DATA_DIR / "tracechat.sqlite3",
         "CONN_MAX_AGE": None,
         "OPTIONS": {
-            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; PRAGMA secure_delete=ON",
+            # Each checkpoint waits for the disk while other writes queue, so they are made rarer.
+            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; PRAGMA secure_delete=ON; "
+            "PRAGMA wal_autocheckpoint=10000",
             "transaction_mode": "IMMEDIATE",
             "timeout": 5,
         },

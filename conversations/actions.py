@@ -47,7 +47,7 @@ def send(user: User, pk: uuid.UUID, question: Question, origin: str = "chat") ->
     turn = _new_turn(user, question)
     with writing():
         _lock(user)
-        conversation = Conversation.objects.select_related("head").filter(pk=pk).first()
+        conversation = next(iter(Conversation.objects.filter(pk=pk)), None)
         if conversation is None:
             title = Conversation.title_from(question.text)
             conversation = Conversation.objects.create(pk=pk, owner=user, title=title, origin=origin)

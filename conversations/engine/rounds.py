@@ -89,7 +89,7 @@ async def _open_round(run: Run, assistant: Assistant, endpoint: Endpoint, skippe
 
     def write() -> Rows:
         if not trace.rounds or _snapshots(trace.rounds[-1]) != _snapshots(round_):
-            Snapshot.objects.bulk_create([prompt, specs, round_.options], ignore_conflicts=True)
+            Snapshot.store([prompt, specs, round_.options])
         round_.started_at = timezone.now()
         statements.insert(round_)
         requests.append(transcript.request_of(round_, trace, run.earlier_turns))

@@ -158,7 +158,7 @@ def _flat_tools(tools: list[Json]) -> list[Json]:
 def _save(imports: list[_Import]) -> None:
     rounds = [round_ for each in imports for round_ in each.rounds]
     snapshots = {snapshot for round_ in rounds for snapshot in (round_.prompt, round_.tools, round_.options)}
-    Snapshot.objects.bulk_create(snapshots, ignore_conflicts=True)
+    Snapshot.store(snapshots)
     Conversation.objects.bulk_create(each.conversation for each in imports)
     for each in imports:
         for turn in each.turns:  # each needs its parent's id

@@ -26,7 +26,7 @@ logger = logging.getLogger(__name__)
 
 def _redraw_seconds() -> float:
     """Changes that land close together, such as four quick tools, are drawn together; more so under load."""
-    return 0.08 + min(0.9, 0.003 * pacing.stream_count())
+    return 0.08 + min(0.9, 0.006 * pacing.stream_count())
 
 
 class Broadcaster:
