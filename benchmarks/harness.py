@@ -176,7 +176,7 @@ class Tab:
             return response
 
     async def ask(self, prompt: str) -> Reader:
-        reader, line = Reader(), ""
+        reader, line, has_begun = Reader(), "", False
         form = {"text": prompt, "assistant": self.assistant, "key": uuid.uuid4().hex}
         posting = asyncio.create_task(self.post(f"{self.path}send/", **form))
         async for message in self.socket:
@@ -184,7 +184,8 @@ class Tab:
             line = line + message.data if not line.endswith("\n") else message.data
             if line.endswith("\n") and line.startswith('{"html"'):
                 status = re.search(r'data-status="(\w+)"', json.loads(line)["html"])[1]
-                if status != "running":
+                has_begun |= status == "running"  # the turn before may have ended with two frames
+                if has_begun and status != "running":
                     await posting
                     assert status == "done", status
                     return reader

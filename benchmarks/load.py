@@ -53,9 +53,9 @@ async def report(name: str, server: Process, new_tab, counts: list[int], runs: i
 
 async def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--users", type=int, nargs="+", default=[50, 100, 125, 150, 175, 200])
+    parser.add_argument("--users", type=int, nargs="+", default=[50, 150, 200, 250, 275])
     parser.add_argument("--chainlit", metavar="EXECUTABLE", help="also measure this Chainlit")
-    parser.add_argument("--chainlit-users", type=int, nargs="+", default=[25, 30, 35, 40, 50])
+    parser.add_argument("--chainlit-users", type=int, nargs="+", default=[30, 40, 50, 55, 60])
     parser.add_argument("--runs", type=int, default=3)
     options = parser.parse_args()
     provider, server = harness.provider(), harness.tracechat()
