@@ -3,6 +3,7 @@ import os
 import signal
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 
@@ -55,7 +56,10 @@ def test_approval_is_asked_on_a_terminal_and_otherwise_left_waiting(user):
 
 def test_ctrl_c_stops_the_turn(assistant, provider, gate):
     provider.will(calls(("hold", gate.arguments)))
-    with subprocess.Popen([sys.executable, ROOT / "manage.py", "ask", "Hi"], env=environment()) as process:
+    # A suite started in the background ignores SIGINT, and so would its children.
+    as_on_a_terminal = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    command = [sys.executable, ROOT / "manage.py", "ask", "Hi"]
+    with subprocess.Popen(command, env=environment(), preexec_fn=as_on_a_terminal) as process:
         gate.wait_for_runs()
         process.send_signal(signal.SIGINT)
     assert (process.returncode, Turn.objects.get().status, ToolCall.objects.get().status) == (
