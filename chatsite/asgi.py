@@ -1,7 +1,6 @@
 import os
 from typing import Any
 
-from a2wsgi import WSGIMiddleware
 from channels.routing import ProtocolTypeRouter, URLRouter
 from channels.sessions import CookieMiddleware
 from django.core.wsgi import get_wsgi_application
@@ -9,16 +8,16 @@ from django.urls import path, re_path
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "chatsite.settings")
 
-# Views are short and synchronous. A fixed pool keeps its database connections, where Django's ASGI
-# handler starts a thread and a connection per request and changes thread twice per middleware.
-pages: Any = WSGIMiddleware(get_wsgi_application(), workers=12)  # type: ignore[arg-type]
+views = get_wsgi_application()
 
-from conversations.web import service  # noqa: E402
+from conversations.web import service, threads  # noqa: E402
 from conversations.web.consumer import ConversationConsumer  # noqa: E402
 
 socket: Any = ConversationConsumer.as_asgi()
 routes: list[Any] = [path("c/<uuid:pk>/socket/", socket), re_path("", socket)]
-router = ProtocolTypeRouter({"http": pages, "websocket": CookieMiddleware(URLRouter(routes))})
+router = ProtocolTypeRouter(
+    {"http": threads.as_asgi(views), "websocket": CookieMiddleware(URLRouter(routes))}
+)
 
 
 async def application(scope: Any, receive: Any, send: Any) -> None:

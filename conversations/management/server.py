@@ -14,13 +14,14 @@ from twisted.internet import reactor as installed_reactor
 from twisted.internet.defer import Deferred
 
 from conversations.llm.exchange import http_transport
-from conversations.web import service
+from conversations.web import service, threads
 from tools.builtin import places
 
 reactor: Any = installed_reactor
 MAX_BODY_BYTES = max(settings.MAX_IMPORT_BYTES, settings.DATA_UPLOAD_MAX_MEMORY_SIZE) + 100_000
 MAX_UNSENT_BYTES = 1_000_000
 SOCKET_STALL_SECONDS, DOWNLOAD_STALL_SECONDS = 3.0, 60.0
+LAST_REQUESTS_SECONDS = 2
 
 
 class BoundedRequest(WebRequest):  # type: ignore[misc]
@@ -34,14 +35,18 @@ class BoundedRequest(WebRequest):  # type: ignore[misc]
             super().handleContentChunk(data)
 
     def requestReceived(self, command: bytes, path: bytes, version: bytes) -> None:
-        if self.received <= MAX_BODY_BYTES:
-            super().requestReceived(command, path, version)
-        else:
-            self.method, self.uri, self.clientproto = command, path, version
+        self.method, self.uri, self.clientproto = command, path, version
+        if self.received > MAX_BODY_BYTES:
             self.basic_error(413, b"Content Too Large", "The limit is TRACECHAT_MAX_IMPORT_BYTES.")
+        elif self.server.is_leaving:
+            self.basic_error(503, b"Service Unavailable", "The server is stopping.")
+        else:
+            super().requestReceived(command, path, version)
 
 
 class Server(Daphne):  # type: ignore[misc]
+    is_leaving = False
+
     def __init__(
         self, application: Any, listener: socket.socket, on_ready: Callable[[], None], has_model: bool
     ) -> None:
@@ -77,21 +82,36 @@ class Server(Daphne):  # type: ignore[misc]
         async def shut_down() -> None:
             self.port.stopListening()
             await service.start().shut_down()
+            await self._end_requests()
             for details in self.connections.values():
                 if instance := details.get("application_instance"):
                     instance.cancel()
 
         return Deferred.fromFuture(asyncio.ensure_future(shut_down()))
 
+    async def _end_requests(self) -> None:
+        """A view's thread needs the loop in order to end, and the process waits for its threads."""
+        self.is_leaving = True
+        views = asyncio.create_task(asyncio.to_thread(threads.pool.shutdown))
+        await asyncio.wait([views], timeout=LAST_REQUESTS_SECONDS)
+        for protocol in self.connections:
+            self.protocol_disconnected(protocol)
+        await views
+
+    def _has_gone(self, protocol: Any) -> bool:
+        return protocol not in self.connections or "disconnected" in self.connections[protocol]
+
     async def handle_reply(self, protocol: Any, message: dict[str, Any]) -> None:
         """Wait for a slow reader, and drop one that has stalled. A page then reconnects and catches up."""
         transport = protocol.transport
         patience = SOCKET_STALL_SECONDS if message["type"] == "websocket.send" else DOWNLOAD_STALL_SECONDS
-        while transport and transport.connected and _unsent(transport) > MAX_UNSENT_BYTES:
+        while transport and _unsent(transport) > MAX_UNSENT_BYTES and not self._has_gone(protocol):
             if (patience := patience - 0.02) < 0:
                 transport.abortConnection()
                 return
             await asyncio.sleep(0.02)
+        if message["type"] == "http.response.body" and self._has_gone(protocol):
+            raise ConnectionAbortedError  # or an export would be written to its end for nobody
         if message["type"] == "websocket.accept":
             _write_at_once(transport)
         await super().handle_reply(protocol, message)
