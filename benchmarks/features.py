@@ -4,21 +4,17 @@ import asyncio
 import io
 import json
 import os
-import random
 import sys
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
-from datetime import timedelta
-
-from django.utils import timezone
 
 from benchmarks import harness
 from benchmarks.harness import Process, Tab
-from conversations.models import Conversation, Message, Round, ToolCall, Turn
+from conversations.models import Conversation, Message, Turn
 from conversations.sharing.importing import import_file
 
-# Turns in one conversation, conversations in one sidebar, and calls in the log's last seven days.
-SIZES = [(100, 1000, 20_000), (1000, 10_000, 200_000)]
+# Turns in one conversation, and conversations in one sidebar.
+SIZES = [(100, 1000), (1000, 10_000)]
 
 
 def transcript(turns: int) -> bytes:
@@ -37,8 +33,7 @@ def transcript(turns: int) -> bytes:
     return json.dumps(messages).encode()
 
 
-def fill(user, conversations: int, calls: int) -> None:
-    dice, now = random.Random(1), timezone.now()
+def fill(user, conversations: int) -> None:
     rows = Conversation.objects.bulk_create(
         Conversation(owner=user, title=f"Chat {n}") for n in range(conversations)
     )
@@ -48,42 +43,15 @@ def fill(user, conversations: int, calls: int) -> None:
         for turn in turns
         for n, role in enumerate(["user", "assistant"])
     )
-    snapshots = Round.objects.values("prompt_id", "tools_id", "options_id")[0]
-    times = sorted(now - timedelta(days=dice.uniform(0, 7)) for _ in range(calls - ToolCall.objects.count()))
-    Round.objects.bulk_create(
-        Round(
-            turn=dice.choice(turns),
-            model="m",
-            message_count=1,
-            started_at=at,
-            finished_at=at,
-            input_tokens=9,
-            **snapshots,
-        )
-        for at in times[::2]
-    )
-    failure = {"status": "failed", "failure": "timeout", "error_group": "No result after … s."}
-    ToolCall.objects.bulk_create(
-        ToolCall(
-            user=user,
-            name=f"tool_{dice.randrange(12)}",
-            created_at=at,
-            duration_ms=dice.expovariate(0.01),
-            arguments='{"city": "Paris"}',
-            output="Some output. " * 30,
-            **(failure if dice.random() < 0.05 else {"status": "succeeded"}),
-        )
-        for at in times
-    )
 
 
 async def measurements(
-    server: Process, sizes: tuple[int, int, int]
+    server: Process, sizes: tuple[int, int]
 ) -> AsyncIterator[tuple[str, Callable[[], Awaitable]]]:
     ((user, cookie),) = await harness.sign_in(server, 1, is_superuser=True, is_staff=True)
     data = transcript(sizes[0])
     (conversation,) = import_file(user, io.BytesIO(data))
-    fill(user, *sizes[1:])
+    fill(user, sizes[1])
     tab = await Tab(server, cookie).open(conversation.get_absolute_url())
     last = conversation.turns.latest("pk").pk
 
@@ -119,13 +87,6 @@ async def measurements(
     yield "Open it", get(conversation.shares.first().get_absolute_url())
     for kind in ("html", "md", "json"):
         yield f"Export as {kind}", get(f"{tab.path}export.{kind}")
-    yield "Review log", get("/review/")
-    yield "Review, filtered", get("/review/?when=yesterday&status=failed&tool=*_1*")
-    yield "Review search, no match", get("/review/?q=nowhere")
-    yield "A call in context", get(f"/review/calls/{ToolCall.objects.filter(turn=last)[0].pk}/")
-    yield "Dashboard", get("/review/dashboard/")
-    yield "Admin's list of calls", get("/admin/conversations/toolcall/")
-    yield "Export the log as CSV", get("/review/export/csv/")
     yield (
         "`ask` in the conversation",
         lambda: ask("load calls=0 tokens=1", "--user", user.username, "--conversation", str(conversation.pk)),

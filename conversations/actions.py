@@ -140,8 +140,11 @@ def decide(user: User, pk: int, approved: bool, reason: str = "") -> Turn:
 
 def rate(user: User, pk: int, rating: int) -> Turn:
     turn = own_turn(user, pk)
+    with writing():
+        if not Turn.objects.filter(pk=pk).exclude(status__in=UNFINISHED).update(rating=rating):
+            raise Refused(_("Wait for the answer, or stop it, first."))
+        turn.calls.update(rating=rating)
     turn.rating = rating
-    turn.save(update_fields=["rating"])
     return turn
 
 

@@ -86,6 +86,7 @@ def _call(trace: Trace, round_: Round, position: int, asked: ReplyCall) -> ToolC
         user_id=conversation.owner_id,
         assistant=trace.turn.assistant.name if trace.turn.assistant else "",
         model=round_.model,
+        rating=trace.turn.rating,
         origin="provider" if asked.kind == "hosted" else "demo" if conversation.origin == "demo" else "model",
         position=position,
         provider_id=asked.id,

@@ -187,6 +187,7 @@ class Migration(migrations.Migration):
                 ('denial_reason', conversations.models.fields.CleanText(blank=True)),
                 ('verdict', models.CharField(blank=True, choices=[('good', 'Good'), ('bad', 'Bad')], max_length=4, verbose_name='verdict')),
                 ('verdict_note', conversations.models.fields.CleanText(blank=True)),
+                ('rating', models.SmallIntegerField(default=0)),
                 ('summary', conversations.models.fields.CleanText(blank=True)),
                 ('output_chars', models.PositiveIntegerField(default=0)),
                 ('private', conversations.models.fields.CleanJson(null=True)),
@@ -280,15 +281,27 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name='toolcall',
-            index=models.Index(fields=['created_at', 'id', 'name', 'status', 'duration_ms', 'user'], name='log'),
+            index=models.Index(fields=['created_at', 'id', 'name', 'model', 'assistant', 'duration_ms', 'user', 'status', 'origin', 'verdict', 'rating', 'failure', 'error_group', 'turn'], name='log'),
         ),
         migrations.AddIndex(
             model_name='toolcall',
-            index=models.Index(fields=['status', 'created_at'], name='log_by_status'),
+            index=models.Index(fields=['name', 'created_at', 'id', 'model', 'assistant', 'duration_ms', 'user', 'status', 'origin', 'verdict', 'rating', 'failure', 'error_group', 'turn'], name='log_by_tool'),
         ),
         migrations.AddIndex(
             model_name='toolcall',
-            index=models.Index(fields=['name', 'created_at'], name='log_by_tool'),
+            index=models.Index(fields=['user', 'created_at', 'id', 'name', 'model', 'assistant', 'duration_ms', 'status', 'origin', 'verdict', 'rating', 'failure', 'error_group', 'turn'], name='log_by_user'),
+        ),
+        migrations.AddIndex(
+            model_name='toolcall',
+            index=models.Index(fields=['model', 'created_at', 'id', 'name', 'assistant', 'duration_ms', 'user', 'status', 'origin', 'verdict', 'rating', 'failure', 'error_group', 'turn'], name='log_by_model'),
+        ),
+        migrations.AddIndex(
+            model_name='toolcall',
+            index=models.Index(fields=['assistant', 'created_at', 'id', 'name', 'model', 'duration_ms', 'user', 'status', 'origin', 'verdict', 'rating', 'failure', 'error_group', 'turn'], name='log_by_assistant'),
+        ),
+        migrations.AddIndex(
+            model_name='toolcall',
+            index=models.Index(condition=models.Q(('status', 'awaiting_approval'), ('status', 'running'), ('status', 'failed'), ('status', 'interrupted'), ('status', 'denied'), ('status', 'cancelled'), ('origin', 'provider'), ('origin', 'manual'), ('origin', 'import'), ('origin', 'demo'), ('verdict', 'good'), ('verdict', 'bad'), ('rating', 1), ('rating', -1), ('duration_ms__gte', 2000), _connector='OR'), fields=['created_at', 'id', 'name', 'model', 'assistant', 'duration_ms', 'user', 'status', 'origin', 'verdict', 'rating', 'failure', 'error_group', 'turn'], name='log_of_unusual'),
         ),
         migrations.AddConstraint(
             model_name='message',
@@ -297,5 +310,9 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name='conversation',
             index=models.Index(fields=['owner', '-updated_at'], name='sidebar'),
+        ),
+        migrations.AddIndex(
+            model_name='conversation',
+            index=models.Index(fields=['updated_at'], name='conversations_by_age'),
         ),
     ]

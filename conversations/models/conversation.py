@@ -33,7 +33,11 @@ class Conversation(models.Model):
 
     class Meta:
         verbose_name, verbose_name_plural = _("conversation"), _("conversations")
-        indexes = [models.Index(fields=["owner", "-updated_at"], name="sidebar")]
+        indexes = [
+            models.Index(fields=["owner", "-updated_at"], name="sidebar"),
+            # The admin's list, the export of conversations, and `purge`.
+            models.Index(fields=["updated_at"], name="conversations_by_age"),
+        ]
 
     def __str__(self) -> str:
         return self.title

@@ -1,11 +1,13 @@
 from functools import cached_property
+from typing import Literal
 
 from django.conf import settings
-from django.db import models
+from django.db import connection, models
 from django.db.models.functions import Left
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from conversations.models import log_indexes
 from conversations.models.fields import CleanJson, CleanText
 
 PREVIEW_CHARS = 6000
@@ -43,7 +45,7 @@ class ToolCall(models.Model):
         GOOD = "good", _("Good")
         BAD = "bad", _("Bad")
 
-    # A manual run has no turn. User, assistant and model are copies, so that the log reads one table.
+    # A manual run has no turn. User, assistant, model and rating are copies, so the log reads one table.
     turn = models.ForeignKey("Turn", models.CASCADE, null=True, related_name="calls")
     round = models.ForeignKey("Round", models.DO_NOTHING, null=True, related_name="calls")
     result = models.OneToOneField("Message", models.DO_NOTHING, null=True, related_name="call")
@@ -78,6 +80,7 @@ class ToolCall(models.Model):
         settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+", db_index=False
     )
     verdict_note = CleanText(blank=True)
+    rating = models.SmallIntegerField(default=0)
 
     summary = CleanText(blank=True)
     output_chars = models.PositiveIntegerField(default=0)
@@ -95,14 +98,7 @@ class ToolCall(models.Model):
     class Meta:
         verbose_name, verbose_name_plural = _("tool call"), _("tool calls")
         permissions = [("review", "Can review all users' tool calls")]
-        indexes = [
-            # The log and the dashboard by time; it covers their usual filters and sums.
-            models.Index(fields=["created_at", "id", "name", "status", "duration_ms", "user"], name="log"),
-            # The log filtered by status, and the dashboard's errors.
-            models.Index(fields=["status", "created_at"], name="log_by_status"),
-            # The log filtered by tool.
-            models.Index(fields=["name", "created_at"], name="log_by_tool"),
-        ]
+        indexes = log_indexes.INDEXES
 
     def __str__(self) -> str:
         return self.name
@@ -111,6 +107,17 @@ class ToolCall(models.Model):
     def previews(cls) -> models.QuerySet["ToolCall"]:
         """Without the outputs, which may be megabytes each."""
         return cls.objects.defer("output").annotate(preview=Left("output", PREVIEW_CHARS))
+
+    @classmethod
+    def values_in_use(cls, column: Literal["name", "model", "assistant"]) -> list[str]:
+        """A seek in the column's index for each value, where DISTINCT would read all of it."""
+        following = f"SELECT MIN({column}) FROM {cls._meta.db_table} WHERE {column} > found.value"
+        with connection.cursor() as cursor:
+            cursor.execute(
+                f"WITH RECURSIVE found(value) AS (SELECT CAST('' AS TEXT) UNION ALL SELECT ({following}) "
+                "FROM found WHERE value IS NOT NULL) SELECT value FROM found WHERE value > ''"
+            )
+            return [value for (value,) in cursor]
 
     @cached_property
     def preview(self) -> str:

@@ -1,13 +1,13 @@
 """The dashboard's figures. Each carries the query that lists its calls."""
 
-import math
 from collections import defaultdict
 from datetime import datetime, timedelta
 from decimal import Decimal
 from itertools import pairwise
 from typing import Any
 
-from django.db.models import Count, F, Min, Q, Sum
+from django.db.models import Count, F, Min, Q, Sum, Window
+from django.db.models.functions import RowNumber
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -24,13 +24,12 @@ TOP_ERRORS = 8
 
 def over_time(log: LogFilter) -> list[ChartLayout]:
     """A range count per bar: truncating dates in SQLite would call Python for every row."""
-    start, end = log.period()
+    start, end = log.period
     first = start or ToolCall.objects.aggregate(first=Min("created_at"))["first"] or timezone.now()
     edges, label = _edges(first, end or timezone.now())
     totals, failures, links = [], [], []
     for since, until in pairwise([first, *edges[1:-1], end or edges[-1]]):
-        within = log.calls(in_period=False).filter(created_at__gte=since, created_at__lt=until)
-        counts = within.aggregate(calls=Count("pk"), failed=FAILED)
+        counts = log.calls(since, until).aggregate(calls=Count("pk"), failed=FAILED)
         totals.append(counts["calls"])
         failures.append(counts["failed"])
         links.append({"when": "", "since": _local(since), "until": _local(until)})
@@ -47,30 +46,34 @@ def over_time(log: LogFilter) -> list[ChartLayout]:
 
 
 def by_tool(log: LogFilter) -> list[Json]:
-    statuses: defaultdict[str, list[str]] = defaultdict(list)
-    durations: defaultdict[str, list[float]] = defaultdict(list)
-    for name, status, ms in log.calls().values_list("name", "status", "duration_ms").iterator(5000):
-        statuses[name].append(status)
-        if ms is not None:
-            durations[name].append(ms)
-    rows = []
-    for name, seen in sorted(statuses.items(), key=lambda item: -len(item[1])):
-        failed, ordered = seen.count("failed"), sorted(durations[name])
-        percentiles = [
-            ordered[math.ceil(share * len(ordered)) - 1] if ordered else None for share in (0.5, 0.95)
-        ]
-        rows.append(
-            {
-                "name": name,
-                "calls": len(seen),
-                "failed": failed,
-                "rate": 100 * failed / len(seen),
-                "query": log.query(tool=name),
-                "failed_query": log.query(tool=name, status="failed"),
-                "percentiles": [(ms, log.query(tool=name, slower=ms)) for ms in percentiles],
-            }
-        )
-    return rows
+    tools: Any = (
+        log.calls().values("name").annotate(calls=Count("pk"), failed=FAILED).order_by("-calls", "name")
+    )
+    durations = _percentiles(log)
+    return [
+        tool
+        | {
+            "rate": 100 * tool["failed"] / tool["calls"],
+            "query": log.query(tool=tool["name"]),
+            "failed_query": log.query(tool=tool["name"], status="failed"),
+            "percentiles": [(ms, log.query(tool=tool["name"], slower=ms)) for ms in durations[tool["name"]]],
+        }
+        for tool in tools
+    ]
+
+
+def _percentiles(log: LogFilter) -> dict[str, list[float | None]]:
+    """Each tool's p50 and p95 by nearest rank. Sorting here would hold up every stream in the process."""
+    ranked = (
+        log.calls()
+        .filter(duration_ms__isnull=False)
+        .annotate(rank=Window(RowNumber(), "name", "duration_ms"), timed=Window(Count("*"), "name"))
+    )
+    wanted = Q(rank=(F("timed") * 50 + 99) / 100) | Q(rank=(F("timed") * 95 + 99) / 100)
+    found: dict[str, list[float | None]] = defaultdict(lambda: [None, None])
+    for name, ms in sorted(ranked.filter(wanted).values_list("name", "duration_ms")):
+        found[name] = [ms if found[name][0] is None else found[name][0], ms]
+    return found
 
 
 def errors(log: LogFilter, by_model: bool) -> list[Json]:

@@ -4,13 +4,15 @@ import csv
 import io
 import json
 from collections.abc import Iterator
+from datetime import datetime
 from typing import Any
 
-from django.db.models import F, QuerySet
+from django.db.models import QuerySet
 from django.db.models.functions import Left
 from django.utils import timezone
 
-from conversations.models import Conversation, Turn
+from conversations.llm.request import Json
+from conversations.models import Conversation, ToolCall, Turn
 from conversations.review.filters import LogFilter
 from conversations.web.openai_export import as_openai
 
@@ -34,11 +36,12 @@ COLUMNS = {
     "decided_at": "decided_at",
     "verdict": "verdict",
     "verdict_note": "verdict_note",
-    "rating": "turn__rating",
+    "rating": "rating",
 }
 FORMATS = {"csv": "calls.csv", "jsonl": "calls.jsonl", "conversations": "conversations.jsonl"}
 # Excel spills a longer cell into the rows below.
 MAX_CELL_CHARS = 32_000
+BATCH = 300
 
 
 def count(log: LogFilter, kind: str) -> int:
@@ -48,22 +51,33 @@ def count(log: LogFilter, kind: str) -> int:
 def lines(log: LogFilter, kind: str) -> Iterator[str]:
     if kind == "csv":
         yield "\ufeff" + _csv_line(list(COLUMNS))  # the mark tells Excel that this is UTF-8
-        yield from (
-            _csv_line([_cell(value) for value in row])
-            for row in _rows(log, Left("output", MAX_CELL_CHARS + 1))
-        )
+        yield from (_csv_line([_cell(value) for value in row.values()]) for row in _rows(log))
     elif kind == "jsonl":
-        yield from (_json_line(dict(zip(COLUMNS, row, strict=True))) for row in _rows(log, F("output")))
+        yield from (_json_line(_uncut(row)) for row in _rows(log))
     else:
         for conversation in _conversations(log).order_by("updated_at").iterator():
             yield _json_line(as_openai(conversation, with_private_prompt=True))
 
 
-def _rows(log: LogFilter, output: Any) -> Iterator[list[object]]:
-    sources = [output if source == "output" else source for source in COLUMNS.values()]
-    zone = timezone.get_current_timezone()
-    for row in log.calls().order_by("created_at", "pk").values_list(*sources).iterator(50):
-        yield [v.astimezone(zone).isoformat(" ", "seconds") if hasattr(v, "astimezone") else v for v in row]
+def _rows(log: LogFilter) -> Iterator[Json]:
+    """In short queries: one long one would keep a snapshot, or a copy of the log, for the whole download."""
+    sources = (COLUMNS | {"output": Left("output", MAX_CELL_CHARS + 1)}).values()
+    rest, zone = log.calls(), timezone.get_current_timezone()
+    while batch := list(rest.order_by("created_at", "pk").values_list(*sources)[:BATCH]):
+        for row in batch:
+            values = (
+                v.astimezone(zone).isoformat(" ", "seconds") if isinstance(v, datetime) else v for v in row
+            )
+            yield dict(zip(COLUMNS, values, strict=True))
+        pk, at = batch[-1][:2]
+        rest = log.calls(since=at).exclude(created_at=at, pk__lte=pk)
+
+
+def _uncut(row: Json) -> Json:
+    """Long outputs are read one at a time, since each may be 10 MB."""
+    if len(row["output"]) > MAX_CELL_CHARS:
+        row["output"] = ToolCall.objects.filter(pk=row["id"]).values_list("output", flat=True).first()
+    return row
 
 
 def _conversations(log: LogFilter) -> QuerySet[Conversation]:

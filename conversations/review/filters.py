@@ -4,6 +4,7 @@ import json
 import re
 from collections import Counter
 from datetime import UTC, datetime, time, timedelta
+from functools import cached_property
 from typing import Any
 from urllib.parse import urlencode
 
@@ -12,11 +13,15 @@ from django.contrib.auth.models import User
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db.models import Q, QuerySet
 from django.utils import timezone
+from django.utils.html import format_html, format_html_join
+from django.utils.safestring import SafeString
 from django.utils.translation import gettext_lazy as _
 
 from conversations import toolbox
-from conversations.models import Assistant, ToolCall
+from conversations.models import ToolCall, Turn
+from conversations.models.log_indexes import SLOW_MS
 
+EARLIEST, LATEST = datetime(1970, 1, 1, tzinfo=UTC), datetime(3000, 1, 1, tzinfo=UTC)
 ANY = ("", _("Any"))
 PERIODS = [
     ("hour", _("Last hour")),
@@ -26,30 +31,38 @@ PERIODS = [
     ("month", _("Last 30 days")),
     ("all", _("All time")),
 ]
-LOOKUPS = {
-    "status": "status",
-    "user": "user__username",
-    "assistant": "assistant",
-    "model": "model",
-    "origin": "origin",
-    "failure": "failure",
-    "error": "error_group",
-    "conversation": "turn__conversation",
-    "slower": "duration_ms__gte",
-    "rating": "turn__rating",
-}
+EXACT = ("status", "assistant", "model", "origin", "failure", "rating")
+WILDCARD = re.compile(r"\*(.+)\*")
 
 
 def _label(value: str) -> str:
-    return _("Any “%s” tool") % value[1:-1] if re.fullmatch(r"\*.+\*", value) else value
+    return _("Any “%s” tool") % value[1:-1] if WILDCARD.fullmatch(value) else value
+
+
+def _tools_matching(tool: str) -> list[str]:
+    if part := WILDCARD.fullmatch(tool):
+        return [name for name in ToolCall.values_in_use("name") if part[1].lower() in name.lower()]
+    return [tool]
+
+
+def _containing(text: str) -> Q:
+    spellings = {text, json.dumps(text)[1:-1]}  # JSON may spell 北京 as \u5317\u4eac
+    found = [(f"{part}__icontains", each) for part in ("arguments", "output") for each in spellings]
+    return Q(*found, _connector=Q.OR)
 
 
 class Moment(forms.DateTimeField):
     widget = forms.DateTimeInput({"type": "datetime-local"})
-    default_validators = [
-        MinValueValidator(datetime(1970, 1, 1, tzinfo=UTC)),
-        MaxValueValidator(datetime(3000, 1, 1, tzinfo=UTC)),
-    ]
+    default_validators = [MinValueValidator(EARLIEST), MaxValueValidator(LATEST)]
+
+
+class LongSelect(forms.Select):
+    """The stock widget renders two templates an option, which with 200 users is most of the page's time."""
+
+    def render(self, name: str, value: Any, attrs: Any = None, renderer: Any = None) -> SafeString:
+        options = ((key, " selected" if key == value else "", label) for key, label in self.choices)
+        listed = format_html_join("", '<option value="{}"{}>{}</option>', options)
+        return format_html('<select name="{}">{}</select>', name, listed)
 
 
 class LogFilter(forms.Form):
@@ -59,9 +72,9 @@ class LogFilter(forms.Form):
     )
     tool = forms.CharField(label=_("Tool"), widget=forms.RadioSelect)
     q = forms.CharField(label=_("Search arguments and output"), max_length=500)
-    user = forms.CharField(label=_("User"), widget=forms.Select)
-    assistant = forms.CharField(label=_("Assistant"), widget=forms.Select)
-    model = forms.CharField(label=_("Model"), widget=forms.Select)
+    user = forms.CharField(label=_("User"), widget=LongSelect)
+    assistant = forms.CharField(label=_("Assistant"), widget=LongSelect)
+    model = forms.CharField(label=_("Model"), widget=LongSelect)
     slower = forms.FloatField(label=_("At least (ms)"), min_value=0)
     verdict = forms.ChoiceField(
         label=_("Verdict"), choices=[ANY, *ToolCall.Verdict.choices, ("none", _("Not reviewed"))]
@@ -89,7 +102,6 @@ class LogFilter(forms.Form):
 
     def offer_choices(self) -> None:
         """Only a page needs these. A value from a link is offered too, even if it is no longer in use."""
-        assistants = list(Assistant.objects.all())
         used = Counter(
             ToolCall.objects.exclude(failure="unknown_tool")
             .order_by("-pk")
@@ -100,8 +112,8 @@ class LogFilter(forms.Form):
         known = {
             "tool": [*sorted(f"*{word}*" for word, count in words.most_common(3) if count > 1), *tools],
             "user": list(User.objects.order_by("username").values_list("username", flat=True)),
-            "assistant": [assistant.name for assistant in assistants],
-            "model": [assistant.model_id for assistant in assistants],
+            "assistant": ToolCall.values_in_use("assistant"),
+            "model": ToolCall.values_in_use("model"),
         }
         for name, values in known.items():
             widget: Any = self.fields[name].widget
@@ -119,8 +131,9 @@ class LogFilter(forms.Form):
             {name: value for name, value in (self.given | changes).items() if value not in ("", None)}
         )
 
+    @cached_property
     def period(self) -> tuple[datetime | None, datetime | None]:
-        """Days begin at midnight in the viewer's time zone."""
+        """Days begin at midnight in the viewer's time zone. An export keeps the period that it began with."""
 
         def midnight(days_ago: int) -> datetime:
             return timezone.make_aware(datetime.combine(timezone.localdate() - timedelta(days_ago), time()))
@@ -138,27 +151,40 @@ class LogFilter(forms.Form):
             (self.cleaned_data.get("since"), self.cleaned_data.get("until")),
         )
 
-    def within_period(self, field: str) -> Q:
-        bounds = zip(("gte", "lt"), self.period(), strict=True)
-        return Q(**{f"{field}__{comparison}": moment for comparison, moment in bounds if moment})
+    def within_period(self, field: str, since: datetime = EARLIEST, until: datetime = LATEST) -> Q:
+        """One range, with both ends: given one end or several, SQLite may read far more of the log."""
+        start, end = self.period
+        return Q(**{f"{field}__gte": max(start or since, since), f"{field}__lt": min(end or until, until)})
 
-    def calls(self, in_period: bool = True) -> QuerySet[ToolCall]:
+    def calls(self, since: datetime = EARLIEST, until: datetime = LATEST) -> QuerySet[ToolCall]:
+        """`since` and `until` narrow the filter's own period."""
         if self.errors:  # ignoring a bad value would show more than was asked for
             return ToolCall.objects.none()
+        return ToolCall.objects.filter(self.within_period("created_at", since, until), *self._conditions)
+
+    @cached_property
+    def _conditions(self) -> list[Q]:
+        """With values in place of joins and patterns, a query keeps to one of the log's indexes."""
         data = self.cleaned_data
-        calls = ToolCall.objects.filter(self.within_period("created_at") if in_period else Q())
-        calls = calls.filter(
-            **{lookup: data[name] for name, lookup in LOOKUPS.items() if data[name] not in ("", None)}
-        )
-        if tool := data["tool"]:
-            calls = (
-                calls.filter(name__contains=tool[1:-1])
-                if re.fullmatch(r"\*.+\*", tool)
-                else calls.filter(name=tool)
-            )
+        found = [Q(**{name: data[name]}) for name in EXACT if data[name]]
+        if data["tool"]:
+            found.append(Q(name__in=_tools_matching(data["tool"])))
+        if data["user"]:
+            found.append(Q(user__in=list(User.objects.filter(username=data["user"]))))
+        if data["conversation"]:
+            turns = Turn.objects.filter(conversation=data["conversation"])
+            found.append(Q(turn__in=list(turns.values_list("pk", flat=True))))
         if data["verdict"]:
-            calls = calls.filter(verdict=data["verdict"].replace("none", ""))
-        # JSON may spell 北京 as \u5317\u4eac.
-        spellings = {data["q"], json.dumps(data["q"])[1:-1]} if data["q"] else set()
-        found = [Q(**{f"{part}__icontains": text}) for part in ("arguments", "output") for text in spellings]
-        return calls.filter(Q(*found, _connector=Q.OR))
+            found.append(Q(verdict=data["verdict"].replace("none", "")))
+        if data["error"]:
+            found.append(Q(error_group=data["error"]))
+        if data["q"]:
+            found.append(_containing(data["q"]))
+        if data["slower"] is not None:
+            found.append(Q(duration_ms__gte=data["slower"]))
+        # These two follow from the above, and open the small index of unusual calls.
+        if data["failure"] or data["error"]:
+            found.append(Q(status="failed"))
+        if (data["slower"] or 0) > SLOW_MS:
+            found.append(Q(duration_ms__gte=SLOW_MS))
+        return found

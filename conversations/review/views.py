@@ -5,7 +5,7 @@ from datetime import timedelta
 from django import forms
 from django.contrib.auth.decorators import permission_required
 from django.core.paginator import Paginator
-from django.db.models import F, Q, QuerySet
+from django.db.models import F, QuerySet
 from django.db.models.functions import Left
 from django.http import Http404, HttpResponse, StreamingHttpResponse
 from django.shortcuts import render
@@ -49,9 +49,9 @@ def rows(request: Request) -> HttpResponse:
     found = LogFilter(request.GET)
     if after := number(request, "after"):
         at = ToolCall.objects.values_list("created_at", flat=True).get(pk=after)
-        older = found.calls().filter(Q(created_at__lt=at) | Q(pk__lt=after), created_at__lte=at)
+        older = found.calls(until=at + timedelta.resolution).exclude(created_at=at, pk__gte=after)
         return render(request, "review/rows.html", _rows(found, older))
-    recent = found.calls().filter(created_at__gte=timezone.now() - LIVE_WINDOW)
+    recent = found.calls(since=timezone.now() - LIVE_WINDOW)
     # The page also names its unfinished calls, which may be older, and drops those that it does not get back.
     unfinished = found.calls().filter(
         pk__in=re.findall(r"[0-9]{1,15}", request.GET.get("open", ""))[:PAGE_SIZE]
@@ -149,10 +149,8 @@ def _rows(found: LogFilter, calls: QuerySet[ToolCall]) -> Json:
     # The ids come first, from the index alone where it covers the filter.
     ids = list(calls.order_by("-created_at", "-pk").values_list("pk", flat=True)[: PAGE_SIZE + 1])
     page = ToolCall.objects.filter(pk__in=ids[:PAGE_SIZE]).order_by("-created_at", "-pk")
-    page = page.only("name", "status", "created_at", "duration_ms", "summary", "verdict", "origin")
-    annotated = page.annotate(
-        head=Left("arguments", 400), username=F("user__username"), rating=F("turn__rating")
-    )
+    page = page.only("name", "status", "created_at", "duration_ms", "summary", "verdict", "origin", "rating")
+    annotated = page.annotate(head=Left("arguments", 400), username=F("user__username"))
     listed = [(call, brief(call.head)) for call in annotated]
     return {"filter": found, "rows": listed, "next": ids[PAGE_SIZE - 1] if len(ids) > PAGE_SIZE else None}
 

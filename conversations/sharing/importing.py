@@ -52,7 +52,7 @@ class _Import:
     """The unsaved rows of one conversation."""
 
     def __init__(self, user: User, transcript: Transcript) -> None:
-        self.user, self.model = user, transcript.model or ""
+        self.user, self.model = user, (transcript.model or "")[:200]
         self.conversation = Conversation(owner=user, origin=Conversation.Origin.IMPORT)
         self.turns: list[Turn] = []
         self.messages: list[Message] = []

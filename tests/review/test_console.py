@@ -12,9 +12,10 @@ from django.core.management import call_command
 from django.utils import timezone
 
 from conversations import actions
-from conversations.models import Conversation, Price, Snapshot, ToolCall
+from conversations.models import Conversation, Price, Snapshot, ToolCall, Turn
+from conversations.review import exports
 from tests.support import strict
-from tests.support.provider import calls, says, usage
+from tests.support.provider import calls, refuses, says, usage
 
 
 @pytest.fixture
@@ -40,7 +41,7 @@ def listed(client, query):
 def test_each_filter(console, user, stranger):
     old = log(user, ago=timedelta(days=8), output="北京")
     escaped = log(
-        user, "get_current_weather", arguments='{"location": "\\u5317\\u4eac"}', duration_ms=900, model="m"
+        user, "get_current_weather", arguments='{"location": "\\u5317\\u4eac"}', duration_ms=9000, model="m"
     )
     failed = log(
         stranger,
@@ -56,11 +57,15 @@ def test_each_filter(console, user, stranger):
         "q=北京&when=all": [failed, escaped, old],
         "q=%25": [failed],
         "tool=*weather*&status=failed": [failed],
+        "tool=*WEATHER*": [failed, escaped],
+        "tool=*nothing*": [],
+        "user=nobody": [],
         "tool=get_current_weather": [escaped],
         "user=stranger": [failed],
         "assistant=A": [failed],
         "model=m": [escaped],
-        "slower=900": [escaped],
+        "slower=9000": [escaped],
+        "slower=9001": [],
         "verdict=none": [escaped],
         "verdict=bad": [failed],
         "status=nonsense": [],
@@ -68,6 +73,21 @@ def test_each_filter(console, user, stranger):
         "since=0001-01-01T00:00": [],
     }
     assert {query: listed(console, query) for query in expected} == expected
+
+
+def test_a_model_that_no_assistant_has_any_more_is_still_offered(console, user):
+    for model in ("retired", "", "北京", "retired"):
+        log(user, model=model)
+    choices = (
+        console.get("/review/?model=北京")
+        .text.partition('<select name="model">')[2]
+        .partition("</select>")[0]
+    )
+    assert re.findall(r'value="(.*?)"( selected)?', choices) == [
+        ("", ""),
+        ("retired", ""),
+        ("北京", " selected"),
+    ]
 
 
 def test_yesterday_is_the_viewers(console, user):
@@ -83,6 +103,14 @@ def test_paging_skips_nothing_among_calls_of_the_same_moment(console, user):
     now = timezone.now()
     ids = [log(user, created_at=now) for _ in range(60)][::-1]
     assert listed(console, "") + listed(console, f"/review/rows/?after={ids[49]}") == ids
+
+
+def test_an_export_has_each_call_once_across_its_batches(console, user, monkeypatch):
+    monkeypatch.setattr(exports, "BATCH", 3)
+    now = timezone.now()
+    ids = [log(user, created_at=now - timedelta(hours=hours)) for hours in (1, 2, 2, 2, 2, 3, 3, 999)]
+    lines = console.get("/review/export/jsonl/").getvalue().splitlines()
+    assert [json.loads(line)["id"] for line in lines] == [*ids[5:7], *ids[1:5], ids[0]]
 
 
 def test_the_dashboards_figures_are_right_and_link_to_their_calls(console, chat, provider, user):
@@ -115,6 +143,20 @@ def test_the_dashboards_figures_are_right_and_link_to_their_calls(console, chat,
     ]
 
 
+def test_percentiles_are_by_nearest_rank_however_few_the_calls(console, user):
+    durations = {"none": [None], "one": [7, None], "two": [9, 0], "many": list(range(101, 0, -1))}
+    for name, values in durations.items():
+        for ms in values:
+            log(user, name, duration_ms=ms)
+    tools = console.get("/review/dashboard/").context["tools"]
+    assert {tool["name"]: [ms for ms, _ in tool["percentiles"]] for tool in tools} == {
+        "none": [None, None],
+        "one": [7, 7],
+        "two": [0, 9],
+        "many": [51, 96],
+    }
+
+
 def test_unknown_usage_is_not_zero(console, chat):
     chat.ask()
     (row,) = console.get("/review/dashboard/").context["tokens"]["user"]
@@ -129,6 +171,17 @@ def test_verdicts_and_thumbs_show(console, chat, provider):
     assert listed(console, "verdict=bad&rating=-1") == [trace.calls[0].pk]
     assert 'value="slow"' in console.get(f"/review/calls/{trace.calls[0].pk}/").text
     assert "Rate me" in console.get("/review/feedback/").text
+
+
+def test_a_rating_reaches_the_calls_made_after_a_retry_too(console, chat, provider):
+    provider.will(calls(("ping", {})), refuses("No."), calls(("ping", {})))
+    turn = chat.ask().turn
+    actions.rate(chat.user, turn.pk, -1)
+    actions.retry(chat.user, turn.pk)
+    with pytest.raises(actions.Refused):
+        actions.rate(chat.user, turn.pk, 1)
+    chat.run(Turn.objects.get())
+    assert len(listed(console, "rating=-1")) == 2
 
 
 def test_csv_opens_in_excel_with_chinese_and_without_formulas(console, user, tmp_path):

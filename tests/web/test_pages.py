@@ -56,8 +56,8 @@ def test_pages_and_errors_follow_the_browsers_language(as_user, user):
         ("/", 6),
         ("/c/{pk}/", 12),
         ("/c/{pk}/replay/", 10),
-        ("/review/", 10),
-        ("/review/dashboard/", 21),
+        ("/review/", 11),
+        ("/review/dashboard/", 23),
         ("/tools/", 6),
     ],
 )

@@ -1,0 +1,49 @@
+import io
+import json
+import random
+import re
+from itertools import combinations
+
+import pytest
+from django.db import connection
+
+from conversations.models import Assistant, ToolCall
+from conversations.review.filters import LogFilter
+from conversations.sharing.importing import import_file
+
+
+@pytest.mark.parametrize("period", ["week", "all"])
+def test_any_pair_of_filters_is_answered_from_an_index_alone(user, period):
+    ToolCall.objects.create(user=user, name="echo")
+    values = {
+        "status": "failed",
+        "tool": "*ech*",
+        "user": "owner",
+        "assistant": "A",
+        "model": "m",
+        "slower": "9",
+    }
+    values |= {"verdict": "none", "rating": "1", "origin": "demo", "failure": "timeout", "error": "e"}
+    assert LogFilter.base_fields.keys() - values.keys() == {"when", "since", "until", "q", "conversation"}
+    if connection.vendor == "postgresql":  # it would rightly read so small a table whole
+        connection.cursor().execute("SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off")
+    for pair in combinations(values.items(), 2):
+        found = LogFilter(dict(pair, when=period)).calls().order_by("-created_at", "-pk")
+        assert re.search("COVERING INDEX log|Index Only Scan", found.values("pk")[:50].explain()), pair
+
+
+def test_the_longest_names_fit_in_the_indexes(user):
+    dice = random.Random(1)
+
+    def rare(length):  # four bytes each, which PostgreSQL cannot compress
+        return "".join(chr(dice.randrange(0x20000, 0x2A000)) for _ in range(length))
+
+    asked = {
+        "role": "assistant",
+        "tool_calls": [{"id": "1", "function": {"name": rare(9000), "arguments": "{}"}}],
+    }
+    messages = [asked, {"role": "tool", "tool_call_id": "1", "content": f"Error: {rare(9000)}"}]
+    import_file(user, io.BytesIO(json.dumps({"model": rare(9000), "messages": messages}).encode()))
+    ToolCall.objects.update(assistant=rare(Assistant._meta.get_field("name").max_length))
+    call = ToolCall.objects.get()
+    assert [len(text) for text in (call.name, call.model, call.error_group)] == [200, 200, 100]
