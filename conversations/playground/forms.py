@@ -15,7 +15,7 @@ from tools.execution import Outcome
 
 class ArgumentsForm(forms.Form):
     def __init__(self, tool: Tool, data: Any = None, arguments: str = "") -> None:
-        super().__init__(data, prefix="argument")
+        super().__init__(data, prefix="argument", label_suffix="")
         self.tool, self.arguments = tool, ""
         known = (
             dict.fromkeys(tool.parameters["properties"], arguments) if tool.freeform else structure(arguments)

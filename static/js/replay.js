@@ -62,8 +62,8 @@ function addScene(element) {
   const arrows = [...element.querySelectorAll(".sequence li")].map((arrow) => {
     const row = rows.get(arrow.dataset.row) ?? { shown: latest, speaks, end };
     const isReply = arrow.matches(".from-model");
-    const at = arrow.matches(".to-model") ? row.shown : arrow.matches(".from-tools") ? Math.max(...mine.map(({ at }) => at)) : row.end;
-    const cue = { from: isReply ? row.speaks : at, at, caption: arrow.dataset.caption, arrow };
+    const at = arrow.matches(".to-model") ? row.shown : row.end;
+    const cue = { from: isReply ? row.speaks : at, at, arrow, caption: arrow.dataset.caption, status: arrow.dataset.status };
     if (cue.caption) mine.push(cue);
     return cue;
   });
@@ -74,9 +74,20 @@ function addScene(element) {
     cue.from = Math.max(cue.from, (cues.at(-1)?.at ?? -1) + 1);
     cues.push(cue);
   }
+  timeArrows(arrows);
   const finish = Math.max(end, cues.at(-1).at);
   scenes.push({ element, begin, speaks, end: finish, rows, arrows, reveal: revealer(answer), drawnAt: null });
   total = finish + PAUSE;
+}
+
+// A round's calls go out together, end in any order, and return together.
+function timeArrows(cues) {
+  let [asked, latest] = [0, 0];
+  for (const cue of cues) {
+    if (cue.arrow.matches(".from-model")) asked = cue.at;
+    cue.drawn = cue.arrow.matches(".to-tools") ? asked : cue.arrow.matches(".from-tools") ? latest : cue.from;
+    latest = Math.max(latest, cue.at);
+  }
 }
 
 // Returns a function that shows a share of an element's text.
@@ -117,7 +128,10 @@ function drawScene(scene, time) {
     trace.firstElementChild.classList.toggle("unfinished", !isOver);
   }
   for (const part of element.querySelectorAll(".note, .failure, .turn > footer")) part.hidden = !isOver;
-  for (const { arrow, from } of scene.arrows) arrow.classList.toggle("ahead", at < from);
+  for (const { arrow, drawn, from, status } of scene.arrows) {
+    arrow.classList.toggle("ahead", at < drawn);
+    arrow.dataset.status = at < from ? "running" : status;
+  }
   scene.reveal(isOver ? 1 : Math.max(0, (at - scene.speaks) / (scene.end - scene.speaks || 1)));
 }
 

@@ -3,6 +3,7 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from conversations import actions
+from conversations.models import ToolCall
 from tests.support.page import button
 from tests.support.provider import calls, refuses, says
 
@@ -30,6 +31,20 @@ def replay(page):
     expect(page.get_by_text("深圳很暖和")).to_be_visible()
     expect(page.locator("[data-tool-call][data-status=succeeded]")).to_have_count(2)
     assert page.locator("img").evaluate("image => image.decode().then(() => image.naturalWidth)") == 1
+
+
+def test_the_diagram_returns_results_only_after_the_slowest_call(open_page, chat, provider):
+    provider.will(calls(("ping", {}), ("ping", {}), ("ping", {})))
+    trace = chat.ask()
+    for call, ms in zip(trace.calls, (0.2, 0.1, 0.1), strict=True):
+        ToolCall.objects.filter(pk=call.pk).update(started_at=trace.calls[0].started_at, duration_ms=ms)
+    page, seen = open_page(chat.user, f"/c/{chat.pk}/replay/"), []
+    button(page, "Present").click()
+    for _ in range(5):
+        page.keyboard.press("ArrowRight")
+        parts = (".to-tools:visible", ".to-tools[data-status=succeeded]", ".from-tools:visible")
+        seen.append(tuple(page.locator(part).count() for part in parts))
+    assert seen == [(0, 0, 0), (3, 0, 0), (3, 1, 0), (3, 2, 0), (3, 3, 1)]
 
 
 def test_a_shared_link_replays_signed_out(open_page, recorded, provider):

@@ -182,7 +182,7 @@ def test_tracebacks_are_for_staff(chat, provider, as_user, user):
 
 def test_the_setup_link_works_once(db, client):
     form = {"username": "first", "password1": "sunny-tree-42", "password2": "sunny-tree-42"}
-    assert "terminal" in client.get("/setup").text and setup.token() not in client.get("/setup").text
+    assert "terminal" in client.get("/setup/").text and setup.token() not in client.get("/setup").text
     assert client.post("/setup?token=wrong", form).status_code == 403
     link = setup.link("")
     assert client.post(link, form, follow=True).context["user"].is_superuser
