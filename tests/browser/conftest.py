@@ -21,8 +21,11 @@ def browser(django_db_setup):
 
 
 @pytest.fixture
-def open_page(browser, server):
-    """Any script error, or anything that the content security policy blocks, fails the test."""
+def open_page(browser, server, transactional_db):
+    """Any script error, or anything that the content security policy blocks, fails the test.
+
+    Pages close before the database is emptied: one that is leaving for the sign-in page may never close.
+    """
     contexts, faults = [], []
 
     def open_(account, path="/", **options):
