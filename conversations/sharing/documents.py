@@ -10,7 +10,7 @@ from django.conf import settings
 from django.template.loader import render_to_string
 from django.utils.translation import gettext as _
 
-from conversations.models import Attachment, Conversation
+from conversations.models import Attachment, Conversation, Message
 from conversations.models.attachment import IMAGE_TYPES
 from conversations.sharing import frozen
 from conversations.web.turn_view import TurnView
@@ -20,13 +20,22 @@ SCRIPTS = ("js/trace.js", "js/replay.js")
 CODE = re.compile(r"(```.*?(?:```|\Z)|`[^`\n]+`)", re.S)
 
 
+def title(conversation: Conversation) -> str:
+    """A title that its owner chose stays. An automatic one may quote a first message since edited away."""
+    openings = Message.objects.filter(turn__conversation=conversation, turn__parent=None, position=0)
+    automatic = {message.turn_id: Conversation.title_from(message.content) for message in openings}
+    if conversation.title not in automatic.values():
+        return conversation.title
+    return automatic[conversation.tree().path_to(conversation.head_id)[0]]
+
+
 def as_html(conversation: Conversation) -> str:
     style, scripts = "".join(map(_static, STYLES)), [_static(name) for name in SCRIPTS]
     allowed = " ".join(map(_hash, scripts))
     policy = f"default-src 'none'; img-src data:; style-src {_hash(style)}; script-src {allowed}"
     views = frozen.thaw(frozen.freeze(frozen.finished_path(conversation), with_outputs=True), _data_url)
     context = {
-        "title": conversation.title,
+        "title": title(conversation),
         "views": views,
         "style": style,
         "scripts": scripts,
@@ -38,7 +47,7 @@ def as_html(conversation: Conversation) -> str:
 def as_markdown(conversation: Conversation) -> str:
     views = frozen.thaw(frozen.freeze(frozen.finished_path(conversation), with_outputs=True), str)
     return (
-        "\n\n".join([f"# {_literal(conversation.title)}", *(part for v in views for part in _parts(v))])
+        "\n\n".join([f"# {_literal(title(conversation))}", *(part for v in views for part in _parts(v))])
         + "\n"
     )
 

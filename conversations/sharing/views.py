@@ -98,7 +98,7 @@ def shared_file(request: HttpRequest, token: str, pk: uuid.UUID) -> HttpResponse
 
 def export(request: Request, pk: uuid.UUID, kind: str) -> HttpResponse:
     conversation = Conversation.of(request.user).get(pk=pk)
-    name = f"{conversation.title[:50]}.{kind}"
+    name = f"{documents.title(conversation)[:50]}.{kind}"
     match kind:
         case "html":
             return download(documents.as_html(conversation), name, "text/html; charset=utf-8")

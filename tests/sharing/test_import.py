@@ -140,3 +140,8 @@ def test_any_list_is_refused_or_can_be_carried_on(user, said):
     except Refused:
         return
     strict.check_chat(as_openai(conversation, with_private_prompt=True))
+
+
+def test_one_message_past_the_limit_is_refused(user):
+    with pytest.raises(Refused, match="more than 10000 messages"):
+        imported(user, [{"role": "user", "content": "Hi"}] * 10_001)

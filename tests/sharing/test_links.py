@@ -19,7 +19,7 @@ def share(chat, as_user):
 
 
 def test_a_link_never_carries_what_it_promises_not_to(
-    chat, provider, assistant, user, reviewer, share, client
+    chat, provider, assistant, user, reviewer, share, client, as_user
 ):
     assistant.system_prompt = "SYSTEM PROMPT"
     assistant.save()
@@ -31,6 +31,8 @@ def test_a_link_never_carries_what_it_promises_not_to(
     provider.will(refuses("PROVIDER ACCOUNT", 503), [delta(reasoning="REASONING"), *made], says("The answer"))
     shown = chat.run(actions.branch(user, first.pk, "The question", None, "key")).turn
     ToolCall.objects.update(verdict="bad", verdict_note="REVIEW NOTE", verdict_by=reviewer)
+    files = [as_user(user).get(f"/c/{chat.pk}/export.{kind}") for kind in ("html", "md")]
+    exported = "".join(file["Content-Disposition"] + file.text for file in files)
     chat.ask("SAID WHILE PREVIEWING")
     link = share(shown, outputs="on")
     chat.ask("LATER TURN")
@@ -58,7 +60,14 @@ def test_a_link_never_carries_what_it_promises_not_to(
         ),
     ]
     assert [text for text in never if text in response.text + link.frozen] == []
+    assert "1234321" in exported and [text for text in never if text in exported] == []
     assert "noindex" in response["X-Robots-Tag"]
+
+
+def test_an_export_keeps_a_title_that_its_owner_chose(chat, user, as_user):
+    chat.ask()
+    actions.rename(user, chat.pk, "Chosen")
+    assert as_user(user).get(f"/c/{chat.pk}/export.md").text.startswith("# Chosen\n")
 
 
 def test_the_preview_is_the_page(chat, provider, share, client, as_user):
