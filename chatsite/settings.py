@@ -24,12 +24,16 @@ DATA_DIR = env.writable_folder(
 PUBLIC_URL = env.origin("TRACECHAT_URL")
 REDIS_URL = env.url("REDIS_URL", ("redis", "rediss"))
 OPENAI_API_KEY = env.text("OPENAI_API_KEY")
+if not (OPENAI_API_KEY.isascii() and OPENAI_API_KEY.isprintable()):
+    raise ImproperlyConfigured("OPENAI_API_KEY has a character that no key has. Copy it again.")
 OPENAI_BASE_URL = env.url("OPENAI_BASE_URL")
 OPENAI_MODEL = env.text("OPENAI_MODEL", "gpt-4o-mini")
 USER_TOOLS = env.path("TRACECHAT_TOOLS")
 MCP_CONFIG = env.path("TRACECHAT_MCP_CONFIG")
 env.url("TRACECHAT_WEATHER_URL")  # checked here, read by the weather tools
-TELEMETRY = bool(env.text("OTEL_EXPORTER_OTLP_ENDPOINT") or env.text("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT"))
+TELEMETRY = env.text("OTEL_TRACES_EXPORTER").lower() != "none" and bool(
+    env.text("OTEL_EXPORTER_OTLP_ENDPOINT") or env.text("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT")
+)
 TELEMETRY_CONTENT = env.text("OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT").lower() == "true"
 
 MAX_MESSAGE_CHARS = env.number("TRACECHAT_MAX_MESSAGE_CHARS", 100_000)
@@ -144,6 +148,8 @@ if REDIS_URL:
     }
 if TELEMETRY:
     env.require_extra("OTEL_EXPORTER_OTLP_ENDPOINT", "opentelemetry.sdk", "otel")
+    if (env.text("OTEL_EXPORTER_OTLP_TRACES_PROTOCOL") or env.text("OTEL_EXPORTER_OTLP_PROTOCOL")) == "grpc":
+        raise ImproperlyConfigured("OTEL_EXPORTER_OTLP_PROTOCOL must be http/protobuf, usually on port 4318.")
 
 AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "django.contrib.auth.backends.ModelBackend"]
 AUTH_PASSWORD_VALIDATORS = [

@@ -29,6 +29,12 @@ def test_a_first_start_needs_nothing(servers, tmp_path):
         ([], {"TRACECHAT_MAX_ROUNDS": "many"}, "TRACECHAT_MAX_ROUNDS"),
         ([], {"TRACECHAT_URL": "example.org"}, "TRACECHAT_URL"),
         ([], {"OPENAI_BASE_URL": "localhost:11434"}, "OPENAI_BASE_URL"),
+        ([], {"OPENAI_API_KEY": "sk-你的密钥"}, "OPENAI_API_KEY"),
+        (
+            [],
+            {"OTEL_EXPORTER_OTLP_ENDPOINT": "http://127.0.0.1:1", "OTEL_EXPORTER_OTLP_PROTOCOL": "grpc"},
+            "http/protobuf",
+        ),
         ([], {"DATABASE_URL": "mysql://db"}, "DATABASE_URL"),
         (["--port", "0"], {"DATABASE_URL": "postgres://127.0.0.1:1/none"}, "database cannot be used"),
         ([], {"REDIS_URL": "redis://127.0.0.1:1", "TRACECHAT_SECRET_KEY": ""}, "TRACECHAT_SECRET_KEY"),

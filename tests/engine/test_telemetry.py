@@ -40,3 +40,13 @@ def test_a_turn_reaches_the_collector_as_spans(assistant, provider, with_content
     assert call.parent_span_id == root.span_id and call.status.code == call.status.STATUS_CODE_ERROR
     assert {a.key: a.value.int_value for a in answer.attributes}["gen_ai.usage.input_tokens"] == 7
     assert ("PRIVATE" in str(spans)) == with_content
+
+
+@pytest.mark.parametrize(("exporter", "is_on"), [("otlp", "True"), ("none", "False")])
+def test_the_standard_switch_turns_it_off(db, exporter, is_on):
+    shown = manage(
+        *("shell", "--no-imports", "-c", "from django.conf import settings; print(settings.TELEMETRY)"),
+        OTEL_EXPORTER_OTLP_ENDPOINT="http://127.0.0.1:1",
+        OTEL_TRACES_EXPORTER=exporter,
+    )
+    assert shown.stdout.strip() == is_on
