@@ -10,7 +10,7 @@ from tools.builtin import places
 Call = tuple[str, Json]
 
 FORECAST = re.compile(
-    r"预报|未来|明天|后天|[这下本一]周|几天|forecast|tomorrow|week|\b(next|coming)\b.*days", re.I
+    r"预报|未来|明天|后天|[这下本一两]周|几天|forecast|tomorrow|week|\b(next|coming)\b.*days", re.I
 )
 WEATHER = re.compile(
     r"天气|气温|温度|下雨|下雪|[冷热][不吗]|多少度|weather|temperature|\b(rain|snow|hot|cold)", re.I
@@ -162,11 +162,13 @@ def _place_calls(text: str, cities: list[str]) -> Iterator[Call]:
 
 def _days(text: str, default: int = 5) -> int:
     if counted := re.search(
-        r"(\d{1,3}|[一二两三四五六七八九十]+|[a-z]+)[ -]?(?:天(?!气)|日|days?\b)", text, re.I
+        r"(\d{1,3}|[一二两三四五六七八九十]+|[a-z]+)[ -]?(天(?!气)|日|days?\b|个?(?:周|星期)|weeks?\b)",
+        text,
+        re.I,
     ):
         count = counted[1].lower()
         spelled = next((n for n, names in enumerate(NUMBERS, 1) if count in names.split()), 0)
         if count.isdecimal() or spelled:
-            return spelled or int(count)
+            return (spelled or int(count)) * (1 if counted[2][0] in "天日dD" else 7)
     spans = {"后天": 3, "明天|tomorrow": 2, "周|week": 7}
     return next((days for words, days in spans.items() if re.search(words, text, re.I)), default)

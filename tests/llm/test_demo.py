@@ -20,6 +20,8 @@ NOW, DAYS, TIME = "get_current_weather", "get_n_day_weather_forecast", "get_time
         ("Weather in Paris, London and São Paulo", [(NOW, "Paris"), (NOW, "London"), (NOW, "São Paulo")]),
         ("What's London's weather?", [(NOW, "London")]),
         ("Give me a ten-day forecast for Nice", [(DAYS, "Nice", 10)]),
+        ("Forecast for Tokyo for two weeks", [(DAYS, "Tokyo", 14)]),
+        ("杭州两周的天气", [(DAYS, "杭州", 14)]),
         ("What time is it in Narnia?", [(TIME, "Narnia")]),
         ("What is (1250 * 1.07 ** 10) / 12?", [("calculate", "(1250 * 1.07 ** 10) / 12")]),
         ("12乘以34等于多少", [("calculate", "12*34")]),
