@@ -1,9 +1,11 @@
+from datetime import timedelta
 from typing import Any
 
 from django.contrib import admin
 from django.core.paginator import Paginator
 from django.db.models import QuerySet
 from django.http import HttpRequest
+from django.utils import timezone
 from django.utils.functional import cached_property
 from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
@@ -85,9 +87,9 @@ class ToolCallAdmin(ReadOnlyAdmin):
 
     @admin.display(description=_("Review"))
     def review(self, call: ToolCall) -> str:
-        return format_html(
-            '<a href="/review/?when=all&amp;call={}">{}</a>', call.pk, _("Open in the console")
-        )
+        until = timezone.localtime(call.created_at + timedelta(seconds=1))  # so that the list begins at it
+        link = f"/review/?until={until:%Y-%m-%dT%H:%M:%S}&call={call.pk}"
+        return format_html('<a href="{}">{}</a>', link, _("Open in the console"))
 
 
 @admin.register(Share)

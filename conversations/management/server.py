@@ -43,6 +43,13 @@ class BoundedRequest(WebRequest):  # type: ignore[misc]
         else:
             super().requestReceived(command, path, version)
 
+    def handle_exception(self, exception: BaseException) -> None:
+        """Daphne would start a second response, fail at that, and never free a connection again."""
+        if self._response_started:
+            self.transport.abortConnection()  # so the reader knows that the file is not whole
+        else:
+            super().handle_exception(exception)
+
 
 class Server(Daphne):  # type: ignore[misc]
     is_leaving = False

@@ -77,7 +77,7 @@ class ToolCall(models.Model):
 
     verdict = models.CharField(_("verdict"), max_length=4, choices=Verdict, blank=True)
     verdict_by = models.ForeignKey(
-        settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+", db_index=False
+        settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+", db_index=False
     )
     verdict_note = CleanText(blank=True)
     rating = models.SmallIntegerField(default=0)

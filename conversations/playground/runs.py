@@ -5,6 +5,7 @@ from datetime import timedelta
 from django.contrib.auth.models import User
 from django.utils import timezone
 
+from conversations.actions import Refused
 from conversations.engine import calls, results
 from conversations.models import ToolCall
 from conversations.models.transactions import writing
@@ -20,7 +21,10 @@ def run(user: User, tool: Tool, arguments: str, sample_data: bool = False) -> To
         call.approved, call.decided_by, call.decided_at = True, user, timezone.now()
     with writing():
         call.save()
-    ending = service.wait_for(calls.invoke(call, Context(user, sample_data=sample_data)))
+    try:
+        ending = service.wait_for(calls.invoke(call, Context(user, sample_data=sample_data)))
+    except Refused:
+        ending = results.cut_short(call, "The server restarted")
     with writing():
         results.save([ending])
     return ending.call

@@ -56,7 +56,12 @@ def lines(log: LogFilter, kind: str) -> Iterator[str]:
         yield from (_json_line(_uncut(row)) for row in _rows(log))
     else:
         for conversation in _conversations(log).order_by("updated_at").iterator():
-            yield _json_line(as_openai(conversation, with_private_prompt=True))
+            try:
+                for leaf in _branches(log, conversation):
+                    yield _json_line(as_openai(conversation, with_private_prompt=True, leaf=leaf))
+            except LookupError:
+                if Conversation.objects.filter(pk=conversation.pk).exists():  # else purged meanwhile
+                    raise
 
 
 def _rows(log: LogFilter) -> Iterator[Json]:
@@ -80,9 +85,26 @@ def _uncut(row: Json) -> Json:
     return row
 
 
-def _conversations(log: LogFilter) -> QuerySet[Conversation]:
+def _is_about_calls(log: LogFilter) -> bool:
     """A filter on time and user alone also takes in the conversations that made no calls."""
-    if log.errors or log.given.keys() - {"when", "since", "until", "user"}:
+    return bool(log.errors or log.given.keys() - {"when", "since", "until", "user"})
+
+
+def _branches(log: LogFilter, conversation: Conversation) -> Iterator[int | None]:
+    """The last turns of enough branches to hold every matching call: failures are often regenerated away."""
+    if not _is_about_calls(log):
+        yield conversation.head_id
+        return
+    tree = conversation.tree()
+    wanted = set(log.calls().filter(turn__in=list(tree.parents)).values_list("turn", flat=True))
+    while wanted:
+        shown = wanted.intersection(tree.path_to(conversation.head_id))
+        yield (leaf := conversation.head_id if shown else tree.newest_leaf(max(wanted)))
+        wanted.difference_update(tree.path_to(leaf))
+
+
+def _conversations(log: LogFilter) -> QuerySet[Conversation]:
+    if _is_about_calls(log):
         return Conversation.objects.filter(pk__in=log.calls().values("turn__conversation"))
     turns = Turn.objects.filter(log.within_period("created_at"))
     active = Conversation.objects.filter(pk__in=turns.values("conversation"))

@@ -70,7 +70,7 @@ class LogFilter(forms.Form):
     status = forms.ChoiceField(
         label=_("Status"), choices=[ANY, *ToolCall.Status.choices], widget=forms.RadioSelect
     )
-    tool = forms.CharField(label=_("Tool"), widget=forms.RadioSelect)
+    tool = forms.CharField(label=_("Tool"), widget=forms.RadioSelect, strip=False)
     q = forms.CharField(label=_("Search arguments and output"), max_length=500)
     user = forms.CharField(label=_("User"), widget=LongSelect)
     assistant = forms.CharField(label=_("Assistant"), widget=LongSelect)

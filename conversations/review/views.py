@@ -1,4 +1,5 @@
 import re
+import threading
 from collections.abc import Iterator
 from datetime import timedelta
 
@@ -10,6 +11,7 @@ from django.db.models.functions import Left
 from django.http import Http404, HttpResponse, StreamingHttpResponse
 from django.shortcuts import render
 from django.utils import timezone
+from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
 from conversations.actions import Refused
@@ -27,6 +29,9 @@ PAGE_SIZE = 50
 # Long enough for a call to finish, and so to enter a filter on status.
 LIVE_WINDOW = timedelta(minutes=15)
 CONTEXT_TURNS = 3
+# Each export holds one of the views' threads for as long as it lasts.
+MAX_DOWNLOADS = 3
+_download_slots = threading.Semaphore(MAX_DOWNLOADS)
 for_reviewers = permission_required(REVIEW, raise_exception=True)
 
 
@@ -51,13 +56,12 @@ def rows(request: Request) -> HttpResponse:
         at = ToolCall.objects.values_list("created_at", flat=True).get(pk=after)
         older = found.calls(until=at + timedelta.resolution).exclude(created_at=at, pk__gte=after)
         return render(request, "review/rows.html", _rows(found, older))
-    recent = found.calls(since=timezone.now() - LIVE_WINDOW)
+    away = timedelta(seconds=min(number(request, "away") or 0, 10**9))
+    recent = _rows(found, found.calls(since=timezone.now() - away - LIVE_WINDOW))
     # The page also names its unfinished calls, which may be older, and drops those that it does not get back.
-    unfinished = found.calls().filter(
-        pk__in=re.findall(r"[0-9]{1,15}", request.GET.get("open", ""))[:PAGE_SIZE]
-    )
-    listed = dict(_rows(found, recent)["rows"] + _rows(found, unfinished)["rows"])
-    return render(request, "review/rows.html", {"rows": listed.items()})
+    named = re.findall(r"[0-9]{1,15}", request.GET.get("open", ""))[:PAGE_SIZE]
+    listed = dict(recent["rows"] + _rows(found, found.calls().filter(pk__in=named))["rows"])
+    return render(request, "review/rows.html", recent | {"rows": listed.items()})
 
 
 @for_reviewers
@@ -128,21 +132,30 @@ def export(request: Request, kind: str) -> StreamingHttpResponse:
     if found.errors:
         raise Refused(found.errors.as_text())
     media_type = "text/csv; charset=utf-8" if kind == "csv" else "application/jsonl"
-    content = _in_blocks(exports.lines(found, kind))
+    content = _download(exports.lines(found, kind))
+    next(content)  # takes a slot, which closing the response gives back
     return StreamingHttpResponse(
         content, content_type=media_type, headers=as_attachment(exports.FORMATS[kind])
     )
 
 
-def _in_blocks(lines: Iterator[str]) -> Iterator[str]:
-    """Each piece of a response is a trip to the event loop."""
-    block = ""
-    for line in lines:
-        block += line
-        if len(block) > 100_000:
-            yield block
-            block = ""
-    yield block
+def _download(lines: Iterator[str]) -> Iterator[str]:
+    """In blocks, since each piece of a response is a trip to the event loop."""
+    if not _download_slots.acquire(blocking=False):
+        raise Refused(
+            _("%(limit)d exports are already running. Try again when one has ended.")
+            % {"limit": MAX_DOWNLOADS}
+        )
+    try:
+        yield (block := "")
+        for line in lines:
+            block += line
+            if len(block) > 100_000:
+                yield block
+                block = ""
+        yield block
+    finally:
+        _download_slots.release()
 
 
 def _rows(found: LogFilter, calls: QuerySet[ToolCall]) -> Json:

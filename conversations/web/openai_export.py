@@ -4,9 +4,9 @@ from conversations.llm.request import Json, Request, Workaround
 from conversations.models import Conversation, Round, Snapshot
 
 
-def as_openai(conversation: Conversation, with_private_prompt: bool) -> Json:
-    """The branch on show, as the `messages` and `tools` of a Chat Completions request."""
-    path = conversation.tree().path_to(conversation.head_id)
+def as_openai(conversation: Conversation, with_private_prompt: bool, leaf: int | None = None) -> Json:
+    """A branch, by default the one on show, as the `messages` and `tools` of a Chat Completions request."""
+    path = conversation.tree().path_to(leaf or conversation.head_id)
     rounds = Round.objects.filter(turn__in=path).select_related("prompt", "options", "turn__assistant")
     last = rounds.defer("draft").order_by("pk").last()
     options = last.options.value if last else {"author": ""}

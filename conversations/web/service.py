@@ -5,6 +5,7 @@ import contextvars
 import logging
 import uuid
 from collections.abc import Callable, Coroutine
+from concurrent.futures import CancelledError
 from typing import Any, Literal, TypeVar
 
 from channels.layers import get_channel_layer
@@ -13,10 +14,12 @@ from django.contrib.auth import user_logged_out
 from django.contrib.auth.models import User
 from django.db.models.signals import post_delete, post_save
 from django.dispatch import receiver
+from django.utils.translation import gettext as _
 
 from conversations import toolbox
+from conversations.actions import Refused
 from conversations.engine import telemetry
-from conversations.engine.worker import Worker
+from conversations.engine.worker import GRACE_SECONDS, Worker
 from conversations.llm.exchange import close_connections
 from conversations.llm.request import Json
 from conversations.models import Turn
@@ -33,6 +36,8 @@ class Service:
         self.loop = asyncio.get_running_loop()
         self.outbox = Outbox()
         self.worker = Worker(telemetry.recording(Broadcaster(self.outbox)), takes_over=True)
+        self._errands: set[asyncio.Task[Any]] = set()
+        self._has_stopped = False
         toolbox.hub().start()
         if settings.REDIS_URL:
             self._listening = asyncio.create_task(self._take_orders(), context=contextvars.Context())
@@ -43,8 +48,21 @@ class Service:
         elif settings.REDIS_URL:
             self.outbox.publish(WORKERS, {"type": order, "turn": turn})
 
+    async def errand(self, work: Coroutine[Any, Any, T]) -> T:
+        """Work that a view waits for. At an exit it gets as long as a turn's tools do."""
+        self._errands.add(task := asyncio.create_task(work))
+        task.add_done_callback(self._errands.discard)
+        if self._has_stopped:
+            task.cancel()
+        return await task
+
     async def shut_down(self) -> None:
-        await self.worker.shut_down()
+        turns = asyncio.create_task(self.worker.shut_down())
+        await asyncio.wait([turns, *self._errands], timeout=GRACE_SECONDS)
+        self._has_stopped = True
+        for errand in self._errands:
+            errand.cancel()
+        await turns
         await asyncio.gather(self.outbox.drain(), toolbox.hub().close(), close_connections())
 
     async def _take_orders(self) -> None:
@@ -83,7 +101,11 @@ def wait_for(work: Coroutine[Any, Any, T]) -> T:
     """Run on the event loop, which owns the connections to providers and MCP servers."""
     if running is None:
         raise RuntimeError("This needs a server: use `serve` or `runserver`.")
-    return contextvars.Context().run(asyncio.run_coroutine_threadsafe, work, running.loop).result()
+    future = contextvars.Context().run(asyncio.run_coroutine_threadsafe, running.errand(work), running.loop)
+    try:
+        return future.result()
+    except CancelledError:
+        raise Refused(_("The server stopped before this had ended.")) from None
 
 
 def refresh_pages(owner: int, conversation: uuid.UUID) -> None:

@@ -16,7 +16,7 @@ pool = ThreadPoolExecutor(12, thread_name_prefix="view")
 
 
 class Responder(WSGIResponder):
-    """Sends without the stock queue, on which a thread would wait for ever once its reader had gone."""
+    """Sends past the stock queue, on which a thread would wait for ever once its reader had gone."""
 
     async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
         self.deliver = send
@@ -24,7 +24,10 @@ class Responder(WSGIResponder):
             await super().__call__(scope, receive, send)
 
     def send(self, message: Any) -> None:
-        asyncio.run_coroutine_threadsafe(self.deliver(message), self.loop).result()
+        if message["type"] == "http.response.body" and not message.get("more_body"):
+            super().send(message)  # the loop alone waits for a slow reader to take the rest
+        else:
+            asyncio.run_coroutine_threadsafe(self.deliver(message), self.loop).result()
 
 
 def as_asgi(views: Any) -> Callable[[Any, Any, Any], Awaitable[None]]:

@@ -9,6 +9,7 @@ const detail = document.getElementById("detail");
 const rows = () => [...document.querySelectorAll("#calls > a")];
 let filterings = 0;
 let typing;
+let polledAt = Date.now();
 const queryInAddress = () => `${new URLSearchParams([...new URL(location).searchParams].filter(([name]) => name !== "call"))}`;
 let shownQuery = queryInAddress();
 
@@ -60,27 +61,47 @@ async function open(call) {
 function step(by) {
   const all = rows();
   const at = all.findIndex((row) => row.dataset.call === detail.dataset.call);
-  if (at + 5 > all.length) document.querySelector("#calls > button")?.click();
+  all.slice(Math.max(0, at), at + 5).map((row) => row.nextElementSibling).find(isGap)?.click();
   const row = all[Math.max(0, at + by)];
   if (row) open(row.dataset.call);
 }
 
+// "Show more" ends the list, and also stands for the rest when more calls came at once than a page holds.
+const isGap = (node) => node?.matches("button");
+const isOlder = ({ dataset: a }, { dataset: b }) => a.at < b.at || (a.at === b.at && +a.call < +b.call);
+
 function merge(fresh) {
   const list = document.getElementById("calls");
-  for (const row of [...fresh.querySelectorAll("a")].reverse()) {
+  const more = fresh.querySelector("button");
+  const last = () => document.getElementById(`row-${more.dataset.after}`);
+  const leavesGap = more && !last();
+  for (const row of fresh.querySelectorAll("a")) {
     const old = document.getElementById(row.id);
-    if (!old) list.insertBefore(row, rows().find((other) => other.dataset.at <= row.dataset.at) ?? list.querySelector("button"));
-    else if (old.innerHTML !== row.innerHTML) old.replaceWith(row);
+    const next = old ? null : (rows().find((other) => isOlder(other, row)) ?? null);
+    if (!old && !isGap(next ? next.previousElementSibling : list.lastElementChild)) list.insertBefore(row, next);
+    else if (old && old.innerHTML !== row.innerHTML) old.replaceWith(row);
+  }
+  if (leavesGap && last()) {
+    last().after(more);
+    htmx.process(more);
   }
   markOpenRow();
+}
+
+function showMore({ target, detail: { successful, xhr } }) {
+  if (!successful || !target.matches("#calls > button")) return;
+  target.remove();
+  merge(parse(xhr.responseText));
 }
 
 async function poll() {
   const results = document.getElementById("results");
   const unfinished = rows().filter((row) => ["running", "awaiting_approval"].includes(row.dataset.status)).slice(0, 50);
-  const url = `${results.dataset.rows}&open=${unfinished.map((row) => row.dataset.call)}`;
+  const away = Math.ceil((Date.now() - polledAt) / 1000);
+  const url = `${results.dataset.rows}&away=${away}&open=${unfinished.map((row) => row.dataset.call)}`;
   const reply = !document.hidden && (await load(url).catch(() => null));
   if (reply && results.isConnected) {
+    polledAt = Date.now();
     const fresh = parse(reply.text);
     const ended = unfinished.filter((row) => fresh.getElementById(row.id)?.dataset.status !== row.dataset.status);
     for (const row of ended) row.remove();
@@ -109,6 +130,7 @@ if (detail) {
     if (key === "j" || key === "k") step(key === "j" ? 1 : -1);
     if (key === "Escape" && !target.closest("#inspector")) open("");
   });
+  document.addEventListener("htmx:afterRequest", showMore);
   detail.addEventListener("htmx:afterSettle", () => {
     const judged = document.getElementById("judged-row");
     if (judged && document.getElementById(judged.content.firstElementChild.id)) merge(judged.content);

@@ -71,3 +71,19 @@ def test_a_call_that_leaves_the_filter_leaves_the_list_and_back_closes_it(
     expect(page.locator("#calls > a")).to_have_count(0)
     page.go_back()
     expect(page.locator("#detail")).to_be_hidden()
+
+
+def test_a_burst_of_calls_leaves_no_hole_in_the_list(open_page, reviewer, user):
+    def log(count):
+        now = timezone.now()
+        ToolCall.objects.bulk_create(ToolCall(user=user, name="echo", created_at=now) for _ in range(count))
+
+    log(60)
+    page = open_page(reviewer, "/review/")
+    log(120)
+    expect(page.locator("#calls > button")).to_have_count(2)
+    for count in (150, 170, 180):
+        page.locator("#calls > button").first.evaluate("button => button.click()")
+        expect(page.locator("#calls > a")).to_have_count(count)
+    shown = page.locator("#calls > *").evaluate_all("rows => rows.map((row) => +row.dataset.call)")
+    assert shown == list(ToolCall.objects.order_by("-pk").values_list("pk", flat=True))

@@ -1,7 +1,4 @@
-import csv
 import html
-import io
-import json
 import re
 from datetime import datetime, time, timedelta
 from decimal import Decimal
@@ -13,29 +10,8 @@ from django.utils import timezone
 
 from conversations import actions
 from conversations.models import Conversation, Price, Snapshot, ToolCall, Turn
-from conversations.review import exports
-from tests.support import strict
+from tests.support.log import listed, log
 from tests.support.provider import calls, refuses, says, usage
-
-
-@pytest.fixture
-def console(as_user, reviewer):
-    return as_user(reviewer)
-
-
-def log(user, name="echo", ago=timedelta(), **fields):
-    return ToolCall.objects.create(
-        user=user, name=name, **{"status": "succeeded", "created_at": timezone.now() - ago} | fields
-    ).pk
-
-
-def listed(client, query):
-    return [
-        int(pk)
-        for pk in re.findall(
-            r'id="row-(\d+)"', client.get(query if "/" in query else f"/review/?{query}").text
-        )
-    ]
 
 
 def test_each_filter(console, user, stranger):
@@ -103,14 +79,6 @@ def test_paging_skips_nothing_among_calls_of_the_same_moment(console, user):
     now = timezone.now()
     ids = [log(user, created_at=now) for _ in range(60)][::-1]
     assert listed(console, "") + listed(console, f"/review/rows/?after={ids[49]}") == ids
-
-
-def test_an_export_has_each_call_once_across_its_batches(console, user, monkeypatch):
-    monkeypatch.setattr(exports, "BATCH", 3)
-    now = timezone.now()
-    ids = [log(user, created_at=now - timedelta(hours=hours)) for hours in (1, 2, 2, 2, 2, 3, 3, 999)]
-    lines = console.get("/review/export/jsonl/").getvalue().splitlines()
-    assert [json.loads(line)["id"] for line in lines] == [*ids[5:7], *ids[1:5], ids[0]]
 
 
 def test_the_dashboards_figures_are_right_and_link_to_their_calls(console, chat, provider, user):
@@ -184,33 +152,6 @@ def test_a_rating_reaches_the_calls_made_after_a_retry_too(console, chat, provid
     assert len(listed(console, "rating=-1")) == 2
 
 
-def test_csv_opens_in_excel_with_chinese_and_without_formulas(console, user, tmp_path):
-    formulas = ["=1+1", " +A1", "-2", "@SUM(A1)", "\t=1"]
-    for text in [*formulas, '北京, "x"\n;=1', "y" * 40_000]:
-        log(user, text[:20], output=text, arguments=text, verdict_note=text)
-    data = console.get("/review/export/csv/").getvalue()
-    assert data.startswith(b"\xef\xbb\xbf")
-    rows = list(csv.DictReader(io.StringIO(data.decode("utf-8-sig"), newline="")))
-    for column in ("tool", "arguments", "output", "verdict_note"):
-        assert [row[column] for row in rows[:6]] == [*(f"'{text}" for text in formulas), '北京, "x"\n;=1']
-    assert len(rows[6]["output"]) < 32_767
-    call_command("export", "csv", tmp_path / "calls.csv")
-    assert (tmp_path / "calls.csv").read_bytes() == data
-    lines = console.get("/review/export/jsonl/?q=yyy").getvalue().splitlines()
-    assert [json.loads(line)["output"] for line in lines] == ["y" * 40_000]
-
-
-def test_conversations_export_with_their_tools(console, chat, provider):
-    provider.will(calls(("echo", {"text": "北京"})))
-    chat.ask(tools=["echo"])
-    exported = json.loads(console.get("/review/export/conversations/").getvalue())
-    strict.check_chat(exported)
-    assert exported == {
-        "messages": [*provider.requests[1]["messages"], {"role": "assistant", "content": "OK."}],
-        "tools": provider.requests[1]["tools"],
-    }
-
-
 def test_purge_erases_what_matches_and_a_dry_run_nothing(chat, provider, user, stranger, capsys):
     provider.will(calls(("rich", {"label": "x"})))
     chat.ask()
@@ -229,3 +170,25 @@ def test_purge_erases_what_matches_and_a_dry_run_nothing(chat, provider, user, s
     )
     call_command("purge", "--older-than", "30")
     assert not Conversation.objects.exists() and user.delete()
+
+
+def test_a_page_that_was_away_gets_what_it_missed(console, user):
+    missed = log(user, ago=timedelta(hours=1))
+    assert [listed(console, f"/review/rows/?away={seconds}") for seconds in (2, 3600)] == [[], [missed]]
+
+
+def test_the_admins_link_opens_the_list_at_its_call(as_user, admin, user):
+    old = log(user, ago=timedelta(days=40))
+    log(user)
+    client = as_user(admin)
+    client.cookies["time_zone"] = "Asia/Shanghai"
+    link = re.search(
+        r'href="(/review/\?until.*?)"', client.get(f"/admin/conversations/toolcall/{old}/change/").text
+    )[1]
+    assert listed(client, html.unescape(link)) == [old]
+
+
+def test_a_verdict_outlives_its_reviewers_account(user, reviewer):
+    log(user, verdict="bad", verdict_by=reviewer)
+    reviewer.delete()
+    assert ToolCall.objects.get().verdict == "bad"

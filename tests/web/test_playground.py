@@ -1,6 +1,7 @@
 import html
 import json
 import re
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 from django.contrib.auth.models import User
@@ -52,3 +53,13 @@ def test_mcp_tools_reach_other_users_only_through_an_assistant(chat, user, admin
     assert chat.ask(tools=["mcp_ping"]).turn.tools == []
     assistant.tools = ["mcp_ping"]
     assert "mcp_ping" in toolbox.offered(assistant, user)
+
+
+def test_an_exit_cuts_a_long_manual_run_short(servers, admin, gate):
+    server = servers()
+    with ThreadPoolExecutor() as threads:
+        form = {"argument-path": gate.arguments["path"]}
+        page = threads.submit(Visitor(server, admin).post, "/tools/hold/", **form)
+        gate.wait_for_runs()
+        server.stop()
+    assert "outcome is unknown" in page.result().text and ToolCall.objects.get().status == "interrupted"

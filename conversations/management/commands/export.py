@@ -3,7 +3,7 @@ import time
 from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
-from urllib.parse import parse_qsl
+from urllib.parse import parse_qsl, urlsplit
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from django.core.management import BaseCommand, CommandError
@@ -25,17 +25,19 @@ class Command(BaseCommand):
         parser.add_argument("--time-zone", default="UTC")
 
     def handle(self, *args: Any, kind: str, file: Path, time_zone: str, **options: Any) -> None:
-        query = {"when": "all"} | dict(
-            parse_qsl(options["filter"].rpartition("?")[2], keep_blank_values=True)
-        )
+        query = _query(options["filter"])
         if unknown := query.keys() - {*LogFilter.base_fields, "call"}:
             raise CommandError(
                 f"No such filter: {', '.join(unknown)}. There are: {', '.join(LogFilter.base_fields)}."
             )
         try:
-            with timezone.override(ZoneInfo(time_zone)):
+            zone = ZoneInfo(time_zone)
+        except (ValueError, OSError, ZoneInfoNotFoundError):
+            raise CommandError(f"No such time zone: {time_zone!r}. Try one like Asia/Shanghai.") from None
+        try:
+            with timezone.override(zone):
                 self._write(LogFilter(query), kind, file)
-        except (OSError, ZoneInfoNotFoundError) as error:
+        except OSError as error:
             raise CommandError(error) from None
 
     def _write(self, log: LogFilter, kind: str, file: Path) -> None:
@@ -51,3 +53,10 @@ class Command(BaseCommand):
         self.stdout.write(
             f"Wrote {total:,} {'conversations' if kind == 'conversations' else 'calls'} to {file}."
         )
+
+
+def _query(text: str) -> dict[str, str]:
+    """An address means what it does in the console. A bare query covers all time by default."""
+    if text.startswith(("http://", "https://", "/", "?")):
+        return dict(parse_qsl(urlsplit(text).query, keep_blank_values=True))
+    return {"when": "all"} | dict(parse_qsl(text, keep_blank_values=True))

@@ -1,0 +1,6 @@
+import pytest
+
+
+@pytest.fixture
+def console(as_user, reviewer):
+    return as_user(reviewer)
