@@ -84,6 +84,7 @@ class Server(Daphne):  # type: ignore[misc]
         if self.has_model:
             await http_transport()
         gc.freeze()  # full collections would otherwise walk all the imported code, and pause every stream
+        gc.set_threshold(10_000)  # at the default of 700, collecting takes 6% of a busy server's time
 
     def kill_all_applications(self) -> Deferred[None]:
         async def shut_down() -> None:
