@@ -3,6 +3,8 @@
 import argparse
 import asyncio
 import statistics
+from collections import defaultdict
+from collections.abc import Callable
 
 import psutil
 
@@ -35,20 +37,23 @@ async def one_run(server: Process, tabs: list) -> tuple[float, ...]:
     )
 
 
-async def report(name: str, server: Process, new_tab, counts: list[int], runs: int) -> None:
-    harness.pin(0, server.child)
-    warm = await new_tab(0).open()
-    await warm.ask("load tokens=40 rate=0")
-    await warm.close()
-    for count in counts:
-        results = [await one_run(server, [new_tab(n) for n in range(count)]) for _ in range(runs)]
-        first, lag, cpu = map(statistics.median, zip(*results, strict=True))
+async def report(sites: list[tuple[str, Process, Callable, list[int]]], runs: int) -> None:
+    for _, server, new_tab, _ in sites:
+        harness.pin(0, server.child)
+        warm = await new_tab(0).open()
+        await warm.ask("load tokens=40 rate=0")
+        await warm.close()
+    results = defaultdict(list)
+    for _ in range(runs):  # in turns, so that a drift in the machine's speed touches all alike
+        for name, server, new_tab, counts in sites:
+            for count in counts:
+                results[name, count].append(await one_run(server, [new_tab(n) for n in range(count)]))
+    for (name, count), measured in results.items():
+        first, lag, cpu = map(statistics.median, zip(*measured, strict=True))
         verdict = "holds" if first <= FIRST_TOKEN_MS and lag <= LAG_MS else "does not hold"
         print(
-            f"{name} {verdict} {count}: first token p95 {first:.0f} ms, lag p95 {lag:.0f} ms, CPU {cpu:.0f} ms a turn",
-            flush=True,
+            f"{name} {verdict} {count}: first token p95 {first:.0f} ms, lag p95 {lag:.0f} ms, CPU {cpu:.0f} ms a turn"
         )
-    server.kill()
 
 
 async def main() -> None:
@@ -62,11 +67,12 @@ async def main() -> None:
     await server.ready()
     accounts = await harness.sign_in(server, max(options.users))
     harness.pin(1, provider.child, psutil.Process())
-    await report("Tracechat", server, lambda n: Tab(server, accounts[n][1]), options.users, options.runs)
+    sites = [("Tracechat", server, lambda n: Tab(server, accounts[n][1]), options.users)]
     if options.chainlit:
         peer = chainlit(options.chainlit)
         await peer.ready("/")
-        await report("Chainlit", peer, lambda n: ChainlitTab(peer), options.chainlit_users, options.runs)
+        sites.append(("Chainlit", peer, lambda n: ChainlitTab(peer), options.chainlit_users))
+    await report(sites, options.runs)
 
 
 if __name__ == "__main__":
