@@ -58,7 +58,7 @@ async def report(sites: list[tuple[str, Process, Callable, list[int]]], runs: in
 
 async def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--users", type=int, nargs="+", default=[50, 150, 200, 250, 275])
+    parser.add_argument("--users", type=int, nargs="+", default=[50, 100, 150, 200, 250])
     parser.add_argument("--chainlit", metavar="EXECUTABLE", help="also measure this Chainlit")
     parser.add_argument("--chainlit-users", type=int, nargs="+", default=[30, 40, 50, 55, 60])
     parser.add_argument("--runs", type=int, default=3)

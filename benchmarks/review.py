@@ -17,6 +17,7 @@ from benchmarks.generated_log import MODELS, TOOLS, USERS, generate
 from benchmarks.harness import Process, Tab, percentile
 from benchmarks.load import one_run
 from conversations.models import Conversation, ToolCall
+from conversations.review import exports
 
 # For each filter: the commonest value, a rare one and, where there is such a thing, one that nothing has.
 FILTERS = {
@@ -33,7 +34,6 @@ FILTERS = {
     "error": ["tool_error 0", "unknown_tool 19"],
 }
 SEARCHES = ["北京", "order", "nowhere", "广州"]
-STREAMS = 50
 
 
 def queries() -> list[str]:
@@ -92,8 +92,8 @@ async def peak_megabytes(process: psutil.Process, work: Awaitable) -> float:
     return peak / 2**20
 
 
-async def time_exports(reviewer: Tab) -> None:
-    for kind in ("csv", "jsonl", "conversations"):
+async def time_exports(reviewer: Tab, kinds: list[str]) -> None:
+    for kind in kinds:
         start = time.time()
         peak = await peak_megabytes(
             reviewer.server.child, fetch(reviewer, f"/review/export/{kind}/?when=all")
@@ -105,9 +105,9 @@ async def time_exports(reviewer: Tab) -> None:
     print(f"`export csv`: {time.time() - start:.0f} s, peak {peak:.0f} MB", flush=True)
 
 
-async def time_chat(reviewer: Tab, runs: int) -> None:
+async def time_chat(reviewer: Tab, streams: int, runs: int) -> None:
     server = reviewer.server
-    accounts = await harness.sign_in(server, STREAMS)
+    accounts = await harness.sign_in(server, streams)
     busy = {
         "nothing else": [],
         "exporting all calls": ["/review/export/csv/?when=all"],
@@ -131,13 +131,15 @@ async def time_chat(reviewer: Tab, runs: int) -> None:
         ]
         meanwhile.cancel()
         first, lag, _ = map(statistics.median, zip(*results, strict=True))
-        print(f"{STREAMS} streams, {name}: first token p95 {first:.0f} ms, lag p95 {lag:.0f} ms", flush=True)
+        print(f"{streams} streams, {name}: first token p95 {first:.0f} ms, lag p95 {lag:.0f} ms", flush=True)
 
 
 async def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--calls", type=int, default=1_000_000)
     parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--exports", nargs="*", choices=exports.FORMATS, default=list(exports.FORMATS))
+    parser.add_argument("--streams", type=int, default=50)
     options = parser.parse_args()
     if not ToolCall.objects.exists():  # a PostgreSQL database may have them from the last run
         generate(options.calls)
@@ -147,8 +149,8 @@ async def main() -> None:
     ((_, cookie),) = await harness.sign_in(server, 1, is_superuser=True, is_staff=True)
     reviewer = Tab(server, cookie)
     await time_pages(reviewer, options.runs)
-    await time_exports(reviewer)
-    await time_chat(reviewer, options.runs)
+    await time_exports(reviewer, options.exports)
+    await time_chat(reviewer, options.streams, options.runs)
     await reviewer.http.close()
 
 
