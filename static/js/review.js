@@ -104,7 +104,7 @@ async function poll() {
     polledAt = Date.now();
     const fresh = parse(reply.text);
     const ended = unfinished.filter((row) => fresh.getElementById(row.id)?.dataset.status !== row.dataset.status);
-    for (const row of ended) row.remove();
+    for (const row of ended) if (!fresh.getElementById(row.id)) row.remove();
     merge(fresh);
     const isTyping = detail.contains(document.activeElement) && document.activeElement.matches("input");
     if (!isTyping && ended.some((row) => row.dataset.call === detail.dataset.call)) open(detail.dataset.call);

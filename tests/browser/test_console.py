@@ -87,3 +87,12 @@ def test_a_burst_of_calls_leaves_no_hole_in_the_list(open_page, reviewer, user):
         expect(page.locator("#calls > a")).to_have_count(count)
     shown = page.locator("#calls > *").evaluate_all("rows => rows.map((row) => +row.dataset.call)")
     assert shown == list(ToolCall.objects.order_by("-pk").values_list("pk", flat=True))
+
+
+def test_the_last_row_of_a_page_stays_when_its_call_ends(open_page, reviewer, user):
+    for number in range(51):
+        ToolCall.objects.create(user=user, name="echo", status="running" if number == 1 else "succeeded")
+    page = open_page(reviewer, "/review/")
+    expect(page.locator("#calls > a").last).to_have_attribute("data-status", "running")
+    ToolCall.objects.update(status="succeeded")
+    expect(page.locator("#calls > a[data-status=succeeded]")).to_have_count(50)
