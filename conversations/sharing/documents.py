@@ -20,7 +20,7 @@ SCRIPTS = ("js/trace.js", "js/replay.js")
 CODE = re.compile(r"(```.*?(?:```|\Z)|`[^`\n]+`)", re.S)
 
 
-def title(conversation: Conversation) -> str:
+def title_of(conversation: Conversation) -> str:
     """A title that its owner chose stays. An automatic one may quote a first message since edited away."""
     openings = Message.objects.filter(turn__conversation=conversation, turn__parent=None, position=0)
     automatic = {message.turn_id: Conversation.title_from(message.content) for message in openings}
@@ -29,13 +29,13 @@ def title(conversation: Conversation) -> str:
     return automatic[conversation.tree().path_to(conversation.head_id)[0]]
 
 
-def as_html(conversation: Conversation) -> str:
+def as_html(conversation: Conversation, title: str) -> str:
     style, scripts = "".join(map(_static, STYLES)), [_static(name) for name in SCRIPTS]
     allowed = " ".join(map(_hash, scripts))
     policy = f"default-src 'none'; img-src data:; style-src {_hash(style)}; script-src {allowed}"
     views = frozen.thaw(frozen.freeze(frozen.finished_path(conversation), with_outputs=True), _data_url)
     context = {
-        "title": title(conversation),
+        "title": title,
         "views": views,
         "style": style,
         "scripts": scripts,
@@ -44,12 +44,9 @@ def as_html(conversation: Conversation) -> str:
     return render_to_string("sharing/export.html", context)
 
 
-def as_markdown(conversation: Conversation) -> str:
+def as_markdown(conversation: Conversation, title: str) -> str:
     views = frozen.thaw(frozen.freeze(frozen.finished_path(conversation), with_outputs=True), str)
-    return (
-        "\n\n".join([f"# {_literal(title(conversation))}", *(part for v in views for part in _parts(v))])
-        + "\n"
-    )
+    return "\n\n".join([f"# {_literal(title)}", *(part for v in views for part in _parts(v))]) + "\n"
 
 
 def _parts(view: TurnView) -> Iterator[str]:

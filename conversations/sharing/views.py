@@ -98,12 +98,13 @@ def shared_file(request: HttpRequest, token: str, pk: uuid.UUID) -> HttpResponse
 
 def export(request: Request, pk: uuid.UUID, kind: str) -> HttpResponse:
     conversation = Conversation.of(request.user).get(pk=pk)
-    name = f"{documents.title(conversation)[:50]}.{kind}"
+    title = documents.title_of(conversation)
+    name = f"{title[:50]}.{kind}"
     match kind:
         case "html":
-            return download(documents.as_html(conversation), name, "text/html; charset=utf-8")
+            return download(documents.as_html(conversation, title), name, "text/html; charset=utf-8")
         case "md":
-            return download(documents.as_markdown(conversation), name, "text/markdown; charset=utf-8")
+            return download(documents.as_markdown(conversation, title), name, "text/markdown; charset=utf-8")
         case "json":
             exported = as_openai(conversation, with_private_prompt=False)
             return download(json.dumps(exported, ensure_ascii=False, indent=1), name, "application/json")

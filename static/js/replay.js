@@ -81,9 +81,9 @@ function addScene(element) {
 }
 
 // A round's calls go out together, end in any order, and return together.
-function timeArrows(cues) {
+function timeArrows(arrows) {
   let [asked, latest] = [0, 0];
-  for (const cue of cues) {
+  for (const cue of arrows) {
     if (cue.arrow.matches(".from-model")) asked = cue.at;
     cue.drawn = cue.arrow.matches(".to-tools") ? asked : cue.arrow.matches(".from-tools") ? latest : cue.from;
     latest = Math.max(latest, cue.at);
