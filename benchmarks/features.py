@@ -7,6 +7,7 @@ import os
 import sys
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
+from itertools import count
 
 from benchmarks import harness
 from benchmarks.harness import Process, Tab
@@ -93,7 +94,9 @@ async def measurements(
     )
     text = {"argument-text": "x" * sizes[1] * 100}
     yield "An MCP call echoing 0.1 MB, or 1 MB", lambda: tab.post("/tools/s_echo/", **text)
-    yield "Import", lambda: tab.post("/import/", file=io.BytesIO(data))
+    # Each differs, or it would be recognised as imported already.
+    files = (data.replace(b"Question", b"Question %d" % n) for n in count())
+    yield "Import", lambda: tab.post("/import/", file=io.BytesIO(next(files)))
     await tab.close()
 
 

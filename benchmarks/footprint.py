@@ -91,7 +91,8 @@ async def main() -> None:
     options = parser.parse_args()
     resource.setrlimit(resource.RLIMIT_NOFILE, (8192, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
     harness.provider()
-    server = harness.tracechat()
+    # One account plays everybody.
+    server = harness.tracechat(TRACECHAT_MAX_MESSAGES_PER_MINUTE=10**6, TRACECHAT_MAX_SOCKETS_PER_USER=10**6)
     if "starts" in options.only:
         await starts("Tracechat", server, "/healthz")
         if options.chainlit:

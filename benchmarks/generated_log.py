@@ -12,7 +12,7 @@ from django.core.management.color import no_style
 from django.db import connection, transaction
 from django.utils import timezone
 
-from conversations.models import Conversation, Message, Round, Snapshot, ToolCall, Turn
+from conversations.models import Conversation, Message, Provider, Round, Snapshot, ToolCall, Turn
 
 USERS = [f"user{n}" for n in range(200)]
 TOOLS = [
@@ -54,6 +54,11 @@ class Year:
     def __init__(self) -> None:
         self.dice, self.ids, self.rows, self.calls = random.Random(1), count(1), defaultdict(list), 0
         self.users = User.objects.bulk_create(User(username=name) for name in USERS)
+        provider = Provider.objects.create(name="Generated")
+        self.assistants = {
+            model: provider.assistants.create(name=model.replace("model", "assistant"), model=model).pk
+            for model in MODELS
+        }
         self.text = " ".join(self.dice.choices(WORDS, k=50_000))
         Snapshot.store(snapshots := [Snapshot.of(value) for value in ("", [], {"author": "generated"})])
         self.snapshots = dict(zip(("prompt", "tools", "options"), (s.pk for s in snapshots), strict=True))
@@ -76,13 +81,15 @@ class Year:
         by = {
             "user": user,
             "model": model,
-            "assistant": model.replace("model", "assistant"),
+            "assistant": self.assistants[model],
             "origin": origin,
         }
         for depth in range(self.dice.randint(1, 7)):
             rating = self.dice.choices([0, 1, -1], [97, 2, 1])[0]
             place = {"conversation": pk, "parent": parent, "depth": depth, "submit_key": str(depth)}
-            parent = self.add(Turn, **place, status="done", rating=rating, created_at=at)
+            parent = self.add(
+                Turn, **place, assistant=by["assistant"], status="done", rating=rating, created_at=at
+            )
             self.turn(parent, at + timedelta(seconds=depth), by | {"rating": rating})
         self.add(Conversation, id=pk, owner=user, title=self.words(20)[:80], head=parent, updated_at=at)
 

@@ -56,7 +56,10 @@ startup.migrate()
 
 
 class Process:
-    def __init__(self, *command: object, port: int, cwd: Path = ROOT, **env: object) -> None:
+    def __init__(
+        self, *command: object, port: int, cwd: Path = ROOT, stderr: object = None, **env: object
+    ) -> None:
+        self.stderr = stderr
         self.command, self.port, self.cwd = [str(part) for part in command], port, cwd
         self.env = os.environ | {"DJANGO_ALLOW_ASYNC_UNSAFE": ""} | {k: str(v) for k, v in env.items()}
         self.url = f"http://127.0.0.1:{port}"
@@ -65,7 +68,9 @@ class Process:
 
     def start(self) -> None:
         self.started = time.time()
-        self.child = psutil.Popen(self.command, cwd=self.cwd, env=self.env, stdout=subprocess.DEVNULL)
+        self.child = psutil.Popen(
+            self.command, cwd=self.cwd, env=self.env, stdout=subprocess.DEVNULL, stderr=self.stderr
+        )
 
     def kill(self) -> None:
         if self.child.poll() is None:

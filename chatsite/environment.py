@@ -5,6 +5,7 @@ import os
 import re
 import secrets
 import tempfile
+from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,11 @@ from django.core.exceptions import ImproperlyConfigured
 from dotenv import load_dotenv
 from dotenv.parser import parse_stream
 from filelock import FileLock
+
+# What other programs call OPENAI_BASE_URL: OPENAI_API_BASE, OPENAI_API_HOST, OPENAI_ENDPOINT and the like.
+BASE_URL_LOOKALIKE = re.compile(
+    r"OPEN_?AI_(API_?)?(BASE|(BASE_?|PROXY_)?UR[LI]S?|BASE_PATH|HOST|ENDPOINT)", re.I
+)
 
 
 def load_file(file: Path) -> None:
@@ -68,6 +74,24 @@ def url(name: str, schemes: tuple[str, ...] = ("https", "http")) -> str:
     return value.rstrip("/")
 
 
+def refuse_misnamed_base_url() -> None:
+    """Ignoring it would send another provider's key, and every chat, to OpenAI."""
+    names = [name for name in os.environ if BASE_URL_LOOKALIKE.fullmatch(name)]
+    if text("OPENAI_API_KEY") and not text("AZURE_OPENAI_API_KEY"):
+        names.append("AZURE_OPENAI_ENDPOINT")
+    for name in names:
+        if text(name):
+            raise ImproperlyConfigured(
+                f"{name} is set, but Tracechat reads the provider's address from OPENAI_BASE_URL. Set that."
+            )
+
+
+def headers(name: str) -> dict[str, str]:
+    """One `Name: value` a line, as the openai SDK reads them."""
+    pairs = (line.split(":", 1) for line in text(name).splitlines() if ":" in line)
+    return {header.strip(): value.strip() for header, value in pairs}
+
+
 def origin(name: str) -> str:
     """As a browser writes it: lower case, without a default port."""
     parts = urlsplit(url(name).lower())
@@ -85,6 +109,17 @@ def writable_folder(folder: Path) -> Path:
             f"The data folder {folder} is not writable ({error.strerror}). Set TRACECHAT_DATA_DIR."
         ) from None
     return folder
+
+
+def private_database(file: Path) -> Path:
+    """SQLite would create it readable by all. It gives its side files the same permissions."""
+    if not file.exists():
+        file.touch(mode=0o600)
+    for each in file.parent.glob(f"{file.name}*"):
+        with suppress(FileNotFoundError, PermissionError):  # a side file has gone, or another user owns it
+            if each.stat().st_mode & 0o077:
+                each.chmod(0o600)
+    return file
 
 
 def generated_key(file: Path) -> str:

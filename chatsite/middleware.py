@@ -1,8 +1,8 @@
 from collections.abc import Callable
+from ipaddress import ip_address
 from typing import Any
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from django.conf import settings
 from django.contrib.auth.middleware import LoginRequiredMiddleware
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.middleware.gzip import GZipMiddleware
@@ -40,6 +40,14 @@ def viewer_time_zone(get_response: Handler) -> Handler:
     return middleware
 
 
+def address_behind_proxy(request: HttpRequest) -> str:
+    """The last entry is the one that our proxy wrote. Any before it came from the client."""
+    try:
+        return str(ip_address(request.headers.get("X-Forwarded-For", "").rpartition(",")[2].strip()))
+    except ValueError:
+        return str(request.META["REMOTE_ADDR"])
+
+
 class TextCompression(GZipMiddleware):
     def process_response(self, request: HttpRequest, response: HttpResponseBase) -> HttpResponseBase:
         is_text = response.get("Content-Type", "").startswith(("text/", "application/json"))
@@ -48,6 +56,6 @@ class TextCompression(GZipMiddleware):
 
 class SignInRequired(LoginRequiredMiddleware):
     def handle_no_permission(self, request: HttpRequest, view_func: Callable[..., Any]) -> Any:
-        if getattr(request, "htmx", False):  # a redirect would put the sign-in page inside the current one
-            return HttpResponse(status=401, headers={"HX-Redirect": settings.LOGIN_URL})
+        if getattr(request, "htmx", False):  # the page itself goes to sign in, and so comes back
+            return HttpResponse(status=401, headers={"HX-Refresh": "true"})
         return super().handle_no_permission(request, view_func)

@@ -27,6 +27,11 @@ OPENAI_API_KEY = env.text("OPENAI_API_KEY")
 if not (OPENAI_API_KEY.isascii() and OPENAI_API_KEY.isprintable()):
     raise ImproperlyConfigured("OPENAI_API_KEY has a character that no key has. Copy it again.")
 OPENAI_BASE_URL = env.url("OPENAI_BASE_URL")
+if not OPENAI_BASE_URL:
+    env.refuse_misnamed_base_url()
+OPENAI_ORG_ID = env.text("OPENAI_ORG_ID")
+OPENAI_PROJECT_ID = env.text("OPENAI_PROJECT_ID")
+OPENAI_CUSTOM_HEADERS = env.headers("OPENAI_CUSTOM_HEADERS")
 OPENAI_MODEL = env.text("OPENAI_MODEL", "gpt-4o-mini")
 USER_TOOLS = env.path("TRACECHAT_TOOLS")
 MCP_CONFIG = env.path("TRACECHAT_MCP_CONFIG")
@@ -39,11 +44,15 @@ TELEMETRY_CONTENT = env.text("OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT
 MAX_MESSAGE_CHARS = env.number("TRACECHAT_MAX_MESSAGE_CHARS", 100_000)
 MAX_ROUNDS = env.number("TRACECHAT_MAX_ROUNDS", 20)
 MAX_CALLS_PER_ROUND = env.number("TRACECHAT_MAX_CALLS_PER_ROUND", 64)
+MAX_PARALLEL_CALLS = env.number("TRACECHAT_MAX_PARALLEL_CALLS", 12)
+MAX_REPLY_CHARS = env.number("TRACECHAT_MAX_REPLY_CHARS", 1_000_000)
 TOOL_SECONDS = env.number("TRACECHAT_TOOL_SECONDS", 30)
 MAX_RESULT_BYTES = env.number("TRACECHAT_MAX_RESULT_BYTES", 10_000_000)
 MAX_RESULT_CHARS_TO_MODEL = env.number("TRACECHAT_MAX_RESULT_CHARS_TO_MODEL", 50_000)
 PROVIDER_SILENCE_SECONDS = env.number("TRACECHAT_PROVIDER_SILENCE_SECONDS", 120)
 MAX_TURNS_PER_USER = env.number("TRACECHAT_MAX_TURNS_PER_USER", 5)
+MAX_MESSAGES_PER_MINUTE = env.number("TRACECHAT_MAX_MESSAGES_PER_MINUTE", 60)
+MAX_SOCKETS_PER_USER = env.number("TRACECHAT_MAX_SOCKETS_PER_USER", 50)
 MAX_TURNS_PER_PROCESS = env.number("TRACECHAT_MAX_TURNS_PER_PROCESS", 300)
 MAX_IMPORT_BYTES = env.number("TRACECHAT_MAX_IMPORT_BYTES", 20_000_000)
 # A character of a form field is up to 12 bytes once encoded.
@@ -66,7 +75,9 @@ if PUBLIC_URL.startswith("https:"):
     SECURE_SSL_HOST = urlsplit(PUBLIC_URL).netloc
     SECURE_REDIRECT_EXEMPT = ["^healthz$"]
     SECURE_HSTS_SECONDS = 365 * 24 * 3600
-    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+    # These two ask for HSTS on subdomains and in browsers' preload lists, which is not ours to decide.
+    SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
+    AXES_CLIENT_IP_CALLABLE = "chatsite.middleware.address_behind_proxy"
 # Cookies ignore ports, so the default names would collide with other Django sites on localhost.
 SESSION_COOKIE_NAME, CSRF_COOKIE_NAME = "tracechat_session", "tracechat_csrf"
 CSRF_FAILURE_VIEW = "conversations.web.views.errors.csrf_failure"
@@ -127,12 +138,12 @@ DATABASES: dict[str, dict[str, Any]] = {
     if env.text("DATABASE_URL")
     else {
         "ENGINE": "django.db.backends.sqlite3",
-        "NAME": DATA_DIR / "tracechat.sqlite3",
+        "NAME": env.private_database(DATA_DIR / "tracechat.sqlite3"),
         "CONN_MAX_AGE": None,
         "OPTIONS": {
             # Each checkpoint waits for the disk while other writes queue, so they are made rarer.
             "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; PRAGMA secure_delete=ON; "
-            "PRAGMA wal_autocheckpoint=10000",
+            "PRAGMA wal_autocheckpoint=10000; PRAGMA journal_size_limit=45000000",
             "transaction_mode": "IMMEDIATE",
             "timeout": 5,
         },
@@ -161,6 +172,7 @@ AXES_FAILURE_LIMIT = 5
 AXES_COOLOFF_TIME = 5 / 60
 AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
 AXES_RESET_ON_SUCCESS = AXES_DISABLE_ACCESS_LOG = True
+AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
 AXES_ENABLE_ADMIN = False
 AXES_LOCKOUT_TEMPLATE = "registration/locked.html"
 
@@ -181,11 +193,13 @@ LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
-    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "filters": {"brief_refusals": {"()": "chatsite.logs.BriefRefusals"}},
+    "handlers": {
+        "console": {"class": "logging.StreamHandler", "formatter": "plain", "filters": ["brief_refusals"]}
+    },
     "root": {"handlers": ["console"], "level": "WARNING"},
     "loggers": {
         "django": {"level": "ERROR"},
-        # The client is told why it was refused; a traceback would add nothing.
-        "django.security": {"level": "CRITICAL"},
+        "django.security": {"level": "WARNING"},
     },
 }

@@ -5,11 +5,13 @@ Actions only write. The caller then tells a worker, which would also find the ch
 
 import uuid
 from dataclasses import dataclass, field
+from datetime import timedelta
 
 from django.conf import settings
 from django.contrib.auth.models import User
-from django.core.exceptions import ObjectDoesNotExist
 from django.db import connection
+from django.http import Http404
+from django.shortcuts import get_object_or_404
 from django.utils import timezone
 from django.utils.translation import get_language
 from django.utils.translation import gettext as _
@@ -18,10 +20,13 @@ from conversations import toolbox
 from conversations.engine import endings
 from conversations.llm.request import GENERAL_CHOICES
 from conversations.models import Assistant, Conversation, Message, ToolCall, Trace, Turn, statements
-from conversations.models.transactions import writing
+from conversations.models.accounts import is_deactivated
+from conversations.models.transactions import write_in_steps, writing
 from conversations.models.turn import UNFINISHED, new_lease
 
 Status = Turn.Status
+# For this long, a request that is sent again after a lost reply is recognised by its key.
+RESEND_WINDOW = timedelta(days=1)
 
 
 class Refused(Exception):
@@ -29,57 +34,71 @@ class Refused(Exception):
 
 
 @dataclass(frozen=True)
+class Switches:
+    """The composer's settings. Tools are named when off, so one that the page never saw is simply on."""
+
+    tools_off: frozenset[str] = frozenset()
+    tool_choice: str = ""
+
+    @classmethod
+    def of(cls, turn: Turn) -> "Switches":
+        return cls(frozenset(turn.tools_off), turn.tool_choice)
+
+
+@dataclass(frozen=True)
 class Question:
     text: str
     assistant: Assistant
-    tools: list[str] | None = None
-    tool_choice: str = ""
+    switches: Switches = Switches()
     key: str = field(default_factory=lambda: uuid.uuid4().hex)
+
+
+def own_conversation(user: User, pk: uuid.UUID) -> Conversation:
+    return get_object_or_404(Conversation.of(user), pk=pk)
 
 
 def own_turn(user: User, pk: int) -> Turn:
     turns = Turn.objects.select_related("conversation")
-    return turns.get(pk=pk, conversation__owner=user, conversation__deleted_at=None)
+    return get_object_or_404(turns, pk=pk, conversation__owner=user, conversation__deleted_at=None)
+
+
+def available_assistant(user: User, *wanted: int | None) -> Assistant:
+    """The first of these that the user may talk to."""
+    available = {assistant.pk: assistant for assistant in Assistant.available_to(user)}
+    for pk in wanted:
+        if pk in available:
+            return available[pk]
+    raise Refused(_("That assistant is no longer available. Choose another."))
 
 
 def send(user: User, pk: uuid.UUID, question: Question, origin: str = "chat") -> Turn:
     """The first message creates the conversation. Sending a key again returns the same turn."""
     turn = _new_turn(user, question)
     with writing():
-        _lock(user)
+        lock(user)
         conversation = next(iter(Conversation.objects.filter(pk=pk)), None)
         if conversation is None:
+            if resent := _first_turn_with_key(user, question.key):
+                return resent
             title = Conversation.title_from(question.text)
             conversation = Conversation.objects.create(pk=pk, owner=user, title=title, origin=origin)
         elif conversation.owner_id != user.pk or conversation.deleted_at:
-            raise ObjectDoesNotExist
+            raise Http404
         return _append(user, conversation, conversation.head, turn, question.text)
 
 
-def branch(user: User, pk: int, text: str | None, assistant: Assistant | None, key: str) -> Turn:
-    """Edit, or with no text regenerate: either adds a sibling of the turn."""
-    original = own_turn(user, pk)
-    if assistant is None:
-        available = Assistant.available()
-        assistant = next((a for a in available if a.pk == original.assistant_id), None)
-        if assistant is None and original.conversation.origin == "import":
-            assistant = next(iter(available), None)
-    if assistant is None:
-        raise Refused(_("That assistant is no longer available. Choose another."))
-    text = original.messages.get(position=0).content if text is None else text
-    question = Question(text, assistant, key=key)
-    if assistant.pk == original.assistant_id:
-        question = Question(text, assistant, original.tools, original.tool_choice, key)
+def branch(user: User, original: Turn, question: Question) -> Turn:
+    """Edit and Regenerate both add a sibling of the turn."""
     turn = _new_turn(user, question)
     with writing():
-        _lock(user)
-        conversation = Conversation.objects.select_related("head").get(pk=original.conversation_id)
+        lock(user)
+        conversation = own_conversation(user, original.conversation_id)
         return _append(user, conversation, original.parent, turn, question.text)
 
 
 def show_version(user: User, pk: int) -> Turn:
     with writing():
-        _lock(user)
+        lock(user)
         turn = own_turn(user, pk)
         if turn.conversation.turns.filter(status__in=UNFINISHED).exists():
             raise Refused(_("Wait for the answer, or stop it, first."))
@@ -99,30 +118,39 @@ def stop(user: User, pk: int) -> Turn:
     return turn
 
 
-def retry(user: User, pk: int) -> Turn:
+def retry(user: User, pk: int, assistant: Assistant, switches: Switches) -> Turn:
+    """Carries on from the failure. A turn has one assistant, so another begins a new version instead."""
     with writing():
-        _lock(user)
+        lock(user)
         turn = own_turn(user, pk)
-        if turn.status == Status.FAILED:
-            if turn.conversation.head_id != pk:
-                raise Refused(_("The conversation has moved on. Use Regenerate."))
-            if turn.assistant not in Assistant.available():
-                raise Refused(_("That assistant is no longer available. Choose another."))
-            _check_room(user)
-            _requeue(
-                turn,
-                cause="",
-                error="",
-                stop_requested=False,
-                crashes=0,
-                rounds_before_retry=turn.rounds.count(),
-            )
+        if turn.status != Status.FAILED:
+            return turn
+        if turn.conversation.head_id != pk:
+            raise Refused(_("The conversation has moved on. Use Regenerate."))
+        question = Question(turn.question, assistant, switches)
+        if assistant.pk != turn.assistant_id:
+            return branch(user, turn, question)
+        _check_room(user)
+        wanted = _new_turn(user, question)
+        # The composer dropped a forced choice when the message was sent, but it is still that message's.
+        keeps_choice = turn.tool_choice in ("required", *wanted.tools) and wanted.tool_choice == "auto"
+        _requeue(
+            turn,
+            tools=wanted.tools,
+            tools_off=wanted.tools_off,
+            tool_choice=turn.tool_choice if keeps_choice else wanted.tool_choice,
+            cause="",
+            error="",
+            stop_requested=False,
+            crashes=0,
+            rounds_before_retry=turn.rounds.count(),
+        )
     return turn
 
 
 def decide(user: User, pk: int, approved: bool, reason: str = "") -> Turn:
     """The first decision counts. Any later one changes nothing."""
-    turn = own_turn(user, ToolCall.objects.values_list("turn_id", flat=True).get(pk=pk) or 0)
+    turn = own_turn(user, get_object_or_404(ToolCall.objects.only("turn"), pk=pk).turn_id or 0)
     with writing():
         # Locking the turn first keeps its runner from going to sleep on a call that is being decided.
         Turn.objects.filter(pk=turn.pk).update(language=get_language())
@@ -143,13 +171,15 @@ def rate(user: User, pk: int, rating: int) -> Turn:
     with writing():
         if not Turn.objects.filter(pk=pk).exclude(status__in=UNFINISHED).update(rating=rating):
             raise Refused(_("Wait for the answer, or stop it, first."))
-        turn.calls.update(rating=rating)
+    # Each row is written whole, and may hold megabytes.
+    calls = turn.calls.values_list("pk", flat=True)
+    write_in_steps(calls, lambda call: ToolCall.objects.filter(pk=call).update(rating=rating))
     turn.rating = rating
     return turn
 
 
 def rename(user: User, pk: uuid.UUID, title: str) -> Conversation:
-    conversation = Conversation.of(user).get(pk=pk)
+    conversation = own_conversation(user, pk)
     conversation.title = Conversation.title_from(title)
     conversation.save(update_fields=["title"])
     return conversation
@@ -158,7 +188,7 @@ def rename(user: User, pk: uuid.UUID, title: str) -> Conversation:
 def delete(user: User, pk: uuid.UUID) -> Conversation:
     """It leaves the owner's view and its links die. Its calls stay in the log until `purge`."""
     with writing():
-        conversation = Conversation.of(user).get(pk=pk)
+        conversation = own_conversation(user, pk)
         if conversation.head_id:
             stop(user, conversation.head_id)
         conversation.shares.all().delete()
@@ -168,6 +198,8 @@ def delete(user: User, pk: uuid.UUID) -> Conversation:
 
 
 def _new_turn(user: User, question: Question) -> Turn:
+    if is_deactivated(user):
+        raise Refused(_("This account has been deactivated."))
     if not question.text.strip():
         raise Refused(_("Write a message first."))
     if len(question.text) > settings.MAX_MESSAGE_CHARS:
@@ -175,9 +207,9 @@ def _new_turn(user: User, question: Question) -> Turn:
             "The message has %(length)d characters; the limit is %(limit)d (TRACECHAT_MAX_MESSAGE_CHARS)."
         )
         raise Refused(message % {"length": len(question.text), "limit": settings.MAX_MESSAGE_CHARS})
-    offered = toolbox.offered(question.assistant, user)
-    tools = [name for name in offered if question.tools is None or name in question.tools]
-    choice = question.tool_choice or question.assistant.tool_choice
+    switches = question.switches
+    tools = [name for name in toolbox.offered(question.assistant, user) if name not in switches.tools_off]
+    choice = switches.tool_choice or question.assistant.tool_choice
     if choice not in (*GENERAL_CHOICES, *tools) or (choice == "required" and not tools):
         raise Refused(
             _("The tool choice “%(choice)s” needs a tool that is not switched on.") % {"choice": choice}
@@ -185,11 +217,17 @@ def _new_turn(user: User, question: Question) -> Turn:
     return Turn(
         assistant=question.assistant,
         tools=tools,
-        tools_off=[name for name in offered if name not in tools],
+        tools_off=sorted(switches.tools_off),
         tool_choice=choice,
         submit_key=question.key,
         language=get_language() or "en",
     )
+
+
+def _first_turn_with_key(user: User, key: str) -> Turn | None:
+    """A reloaded page has a new conversation's id, but its draft still has the old key."""
+    recent = Conversation.of(user).filter(updated_at__gt=timezone.now() - RESEND_WINDOW)
+    return next(iter(Turn.objects.filter(conversation__in=recent, submit_key=key)), None)
 
 
 def _append(user: User, conversation: Conversation, parent: Turn | None, turn: Turn, text: str) -> Turn:
@@ -232,7 +270,7 @@ def _check_room(user: User) -> None:
         raise Refused(message % {"limit": settings.MAX_TURNS_PER_USER})
 
 
-def _lock(user: User) -> None:
+def lock(user: User) -> None:
     """One user's actions take turns. On SQLite, all writes already do."""
     if connection.features.has_select_for_update:
         User.objects.select_for_update(no_key=True).get(pk=user.pk)

@@ -2,6 +2,7 @@ from datetime import timedelta
 from typing import Any
 
 from django.contrib import admin
+from django.contrib.auth.models import User
 from django.core.paginator import Paginator
 from django.db.models import QuerySet
 from django.http import HttpRequest
@@ -12,6 +13,7 @@ from django.utils.translation import gettext_lazy as _
 
 from conversations import toolbox
 from conversations.models import Conversation, Price, Share, SiteSettings, ToolCall
+from conversations.web.user_admin import UserAdmin
 
 admin.site.site_header = admin.site.site_title = "Tracechat"
 MAX_COUNT = 10_000
@@ -94,7 +96,15 @@ class ToolCallAdmin(ReadOnlyAdmin):
 
 @admin.register(Share)
 class ShareAdmin(ReadOnlyAdmin):
-    list_display = fields = ("conversation", "owner", "with_outputs", "created_at", "expires_at", "link")
+    list_display = fields = (
+        "conversation",
+        "owner",
+        "is_public",
+        "with_outputs",
+        "created_at",
+        "expires_at",
+        "link",
+    )
     list_select_related = ("conversation__owner",)
     ordering = ("-pk",)
 
@@ -122,3 +132,5 @@ class SiteSettingsAdmin(ReadOnlyAdmin):
 
 
 admin.site.register(Price, list_display=("model", "input", "output"))
+admin.site.unregister(User)
+admin.site.register(User, UserAdmin)

@@ -1,3 +1,4 @@
+from importlib import import_module
 from typing import Any
 
 from django.apps import AppConfig
@@ -9,6 +10,7 @@ class ConversationsConfig(AppConfig):
     verbose_name = "Tracechat"
 
     def ready(self) -> None:
+        import_module("conversations.web.account_changes")
         post_migrate.connect(create_built_ins, sender=self)
 
 

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from conversations.models import Note
+from conversations.models import Conversation, Note
 from tools import Context, Result, tool
 
 
@@ -15,15 +15,23 @@ def save_note(
     context: Context,
 ) -> Result:
     """Save a note for the user."""
-    Note.objects.create(owner=context.user, title=title, text=text)
+    Note.objects.create(owner=context.user, demo=_demo(context), title=title, text=text)
     return Result({"saved": True, "title": title}, summary=title)
 
 
 @tool(idempotent=True)
 def list_notes(context: Context) -> Result:
     """List the user's saved notes, newest first."""
-    notes = Note.objects.filter(owner=context.user).order_by("-pk")
+    notes = Note.objects.filter(owner=context.user, demo=_demo(context)).order_by("-pk")
     rows = [
         {"title": note.title, "text": note.text, "saved": f"{note.created_at:%Y-%m-%d}"} for note in notes
     ]
     return Result(rows, summary=", ".join(row["title"] for row in rows[:10]))
+
+
+def _demo(context: Context) -> Conversation | None:
+    """A demo conversation goes on a projector, so it has notes of its own."""
+    conversation: Conversation | None = context.conversation
+    if conversation and conversation.origin == Conversation.Origin.DEMO and context.sample_data:
+        return conversation
+    return None

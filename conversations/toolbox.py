@@ -5,16 +5,17 @@ from functools import cache
 
 from django.conf import settings
 from django.contrib.auth.models import User
+from django.db import connections
 
 from conversations import notes
 from conversations.models import Assistant
+from conversations.models.accounts import is_trusted
 from tools.builtin import calculator, clock, weather
-from tools.definition import Tool
+from tools.definition import BUILT_IN, Tool
+from tools.execution import Executor
 from tools.mcp.hub import Hub
 from tools.registry import Registry
 
-# Brackets are not allowed in usernames, so nobody can be given this one.
-ASK_ACCOUNT = "(ask)"
 logger = logging.getLogger(__name__)
 
 
@@ -22,7 +23,7 @@ logger = logging.getLogger(__name__)
 def registry() -> Registry:
     found = Registry()
     for module in (weather, clock, calculator, notes):
-        found.add_module(module, source="built-in")
+        found.add_module(module, source=BUILT_IN)
     if settings.USER_TOOLS:
         found.add_path(settings.USER_TOOLS)
     for problem in found.problems:
@@ -35,14 +36,22 @@ def hub() -> Hub:
     return Hub(settings.MCP_CONFIG, taken_names=set(registry().tools))
 
 
+def executor() -> Executor:
+    return Executor(settings.TOOL_SECONDS, after_thread=connections.close_all)
+
+
 def everything() -> dict[str, Tool]:
     return registry().tools | hub().tools
 
 
 def offered(assistant: Assistant, user: User) -> dict[str, Tool]:
-    trusted = user.is_staff or user.username == ASK_ACCOUNT
-    return {
-        name: tool
-        for name, tool in everything().items()
-        if name in assistant.tools or (assistant.all_tools and (trusted or not tool.restricted))
-    }
+    return {name: tool for name, tool in everything().items() if _is_offered(tool, assistant, user)}
+
+
+def _is_offered(tool: Tool, assistant: Assistant, user: User) -> bool:
+    # The offline demo calls whatever is typed into it, with no model or prompt in between.
+    if assistant.provider.is_demo and tool.source != BUILT_IN and not is_trusted(user):
+        return False
+    if tool.name in assistant.tools:
+        return True
+    return assistant.all_tools and (is_trusted(user) or not tool.restricted)

@@ -9,12 +9,14 @@ from django.utils import timezone, translation
 from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
-from conversations import actions
+from conversations import actions, toolbox
 from conversations.engine import rounds
 from conversations.management.foreground import foreground
 from conversations.models import Assistant, Provider
+from conversations.web import pace
 from tests.support import provider as scripted
 from tests.support.gate import Gate
+from tests.support.ledger import Ledger
 from tests.support.site import Server
 
 hypothesis_settings.register_profile(
@@ -46,6 +48,7 @@ def django_db_setup(django_db_setup, django_db_blocker):
 def _fresh_state(monkeypatch):
     monkeypatch.setattr(rounds, "RETRY_SECONDS", (0.01, 0.01))
     rounds._learned.clear()
+    pace._sent_at.clear()
     translation.activate("en")
     timezone.deactivate()
 
@@ -112,16 +115,36 @@ def gate(tmp_path):
     gate.open()
 
 
+@pytest.fixture
+def ledger(tmp_path):
+    return Ledger(tmp_path / "ledger")
+
+
 class Chat:
     """One conversation, run by the real engine on a thread of this process."""
 
     def __init__(self, user, assistant, threads):
         self.user, self.assistant, self.pk, self.threads = user, assistant, uuid.uuid4(), threads
 
-    def send(self, text="Hello", assistant=None, **options):
-        return actions.send(
-            self.user, self.pk, actions.Question(text, assistant or self.assistant, **options)
-        )
+    def question(self, text, assistant=None, tools=None, tool_choice="", **options):
+        off = toolbox.everything().keys() - set(tools) if tools is not None else ()
+        switches = actions.Switches(frozenset(off), tool_choice)
+        return actions.Question(text, assistant or self.assistant, switches, **options)
+
+    def send(self, text="Hello", **options):
+        return actions.send(self.user, self.pk, self.question(text, **options))
+
+    def edit(self, trace, text, **options):
+        return self.run(actions.branch(self.user, trace.turn, self.question(text, **options)))
+
+    def regenerate(self, trace, **options):
+        return self.edit(trace, trace.question, **options)
+
+    def retry(self, turn):
+        return self.run(actions.retry(self.user, turn.pk, self.assistant, actions.Switches.of(turn)))
+
+    def decide(self, call, approved=True, reason=""):
+        return self.run(actions.decide(self.user, call.pk, approved, reason))
 
     def start(self, turn):
         def work():
@@ -147,7 +170,8 @@ def chat(user, assistant):
 
 @pytest.fixture(scope="module")
 def server(django_db_setup):
-    running = Server().start()
+    # Accounts of different tests may get the same id.
+    running = Server(TRACECHAT_MAX_MESSAGES_PER_MINUTE=1000).start()
     yield running
     running.stop()
     assert "Traceback" not in running.log

@@ -1,5 +1,6 @@
 """From the text that a model wrote to checked arguments."""
 
+import json
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from itertools import islice
@@ -7,8 +8,20 @@ from typing import Any, Self
 
 from pydantic_core import from_json
 
+from tools.helper_process import Helpers, TookTooLong
+
 Json = dict[str, Any]
 Validator = Callable[[Json], Json]
+# With one of these in a schema, the time to check a value can grow much faster than the value does.
+COSTLY_KEYWORDS = (
+    '"pattern"',
+    '"patternProperties"',
+    '"uniqueItems"',
+    '"$ref"',
+    '"$dynamicRef"',
+    '"$recursiveRef"',
+)
+_checkers = Helpers(count=6, seconds=2)
 
 
 class BadArguments(ValueError):
@@ -49,17 +62,27 @@ def _unquote(value: object, schema: Json) -> object:
 
 
 def schema_validator(schema: Json) -> Callable[[Any], Any]:
-    """A function that returns a value which fits the schema, and raises BadArguments otherwise."""
+    """A function that returns a value which fits the schema, and raises BadArguments otherwise. It blocks."""
+    text = json.dumps(schema, default=str)
+    is_costly = any(keyword in text for keyword in COSTLY_KEYWORDS)
+
+    def validate(value: Any) -> Any:
+        try:
+            problems = _checkers.run(_problems, schema, value) if is_costly else _problems(schema, value)
+        except TookTooLong:
+            raise BadArguments(f"checking against the schema took over {_checkers.seconds:g} s") from None
+        if problems:
+            raise BadArguments.listing(problems)
+        return value
+
+    return validate
+
+
+def _problems(schema: Json, value: Any) -> list[tuple[list[object], str]]:
     # Imported here because most processes never meet a raw schema.
     from jsonschema import Draft202012Validator, validators
     from referencing import Registry
 
     # The empty registry keeps a "$ref" from being fetched over the network.
     checker = validators.validator_for(schema, Draft202012Validator)(schema, registry=Registry())
-
-    def validate(value: Any) -> Any:
-        if problems := [(error.path, error.message) for error in islice(checker.iter_errors(value), 10)]:
-            raise BadArguments.listing(problems)
-        return value
-
-    return validate
+    return [(list(error.path), error.message) for error in islice(checker.iter_errors(value), 10)]

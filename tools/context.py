@@ -10,3 +10,4 @@ class Context:
     user: Any = None
     progress: Callable[[str], None] = lambda text: None
     sample_data: bool = False
+    conversation: Any = None

@@ -8,6 +8,7 @@ import docstring_parser
 from tools import arguments, schemas, signatures
 from tools.arguments import Json, Validator
 
+BUILT_IN = "built-in"
 LEGAL_NAME = re.compile(r"[a-zA-Z0-9_-]{1,64}")
 Function = TypeVar("Function", bound=Callable[..., object])
 
@@ -26,6 +27,8 @@ class Tool:
     freeform: bool = False
     source: str = ""
     restricted: bool = False
+    # Set for MCP tools, whose connections live on the loop that calls them.
+    needs_callers_loop: bool = False
 
     @property
     def spec(self) -> Json:

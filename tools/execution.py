@@ -2,18 +2,21 @@
 
 import asyncio
 import inspect
-import threading
 import traceback
 from collections.abc import Callable
-from concurrent.futures import Future
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any
+from functools import partial
+from typing import TypeVar
 
+from tools import own_loop, threads
 from tools.arguments import BadArguments, Json
 from tools.context import Context
-from tools.definition import Tool
+from tools.definition import BUILT_IN, Tool
 from tools.results import Result, ToolError
+
+T = TypeVar("T")
+CHECK_SECONDS = 10
 
 
 class Failure(StrEnum):
@@ -36,60 +39,95 @@ class Outcome:
     def of_error(cls, error: BaseException) -> "Outcome":
         if isinstance(error, BadArguments):
             return cls(f"Invalid arguments: {error}", Failure.BAD_ARGUMENTS)
+        if isinstance(error, threads.Stuck):
+            return cls(str(error), Failure.NOT_ALLOWED)
         if isinstance(error, ToolError):
             return cls(str(error), Failure.TOOL_ERROR)
         lines = traceback.format_exception(error)
         return cls(f"{type(error).__name__}: {error}", Failure.EXCEPTION, "".join(lines))
 
 
-async def execute(
-    tool: Tool, raw: str, context: Context, default_timeout: float, after_thread: Callable[[], None]
-) -> Outcome:
-    seconds = tool.timeout or default_timeout
+@dataclass(frozen=True)
+class Executor:
+    default_timeout: float
+    # Called at the end of each thread, to close what a tool has left open there.
+    after_thread: Callable[[], None] = lambda: None
+
+    async def check(self, tool: Tool, raw: str) -> Outcome | None:
+        """The failure that these arguments would end in before the tool is called, if any."""
+        try:
+            async with asyncio.timeout(CHECK_SECONDS):
+                await self._bind(tool, raw)
+        except TimeoutError:
+            message = f"Not run: the arguments could not be checked within {CHECK_SECONDS} s."
+            return Outcome(message, Failure.NOT_ALLOWED)
+        except Exception as error:
+            return Outcome.of_error(error)
+        return None
+
+    async def run(self, tool: Tool, raw: str, context: Context) -> Outcome:
+        seconds = tool.timeout or self.default_timeout
+        running = asyncio.create_task(self._call(tool, raw, context))
+        try:
+            # Unlike wait_for, this returns on time even if the tool ignores its cancellation.
+            await asyncio.wait([running], timeout=seconds)
+            if running.done() and not running.cancelled():
+                return running.result()
+        finally:
+            running.cancel()
+        message = f"No result after {seconds:g} s. The tool may still be running; its outcome is unknown."
+        return Outcome(message, Failure.TIMEOUT)
+
+    async def _call(self, tool: Tool, raw: str, context: Context) -> Outcome:
+        try:
+            arguments = await self._bind(tool, raw)
+            if tool.context_parameter:
+                arguments[tool.context_parameter] = context
+            if not inspect.iscoroutinefunction(tool.function):
+                return await self._in_thread(tool, partial(_call_plain, tool, arguments))
+            if tool.source == BUILT_IN or tool.needs_callers_loop:
+                return await _call_async(tool, arguments)
+            return await own_loop.run(_call_async(tool, arguments))
+        except Exception as error:
+            return Outcome.of_error(error)
+
+    async def _bind(self, tool: Tool, raw: str) -> Json:
+        """Anyone else's schema or validators may take any time, so they get a thread."""
+        if tool.source == BUILT_IN:
+            return tool.bind(raw)
+        return await self._in_thread(tool, partial(_bind_or_raise, tool, raw))
+
+    async def _in_thread(self, tool: Tool, function: Callable[[], T]) -> T:
+        def work() -> T:
+            try:
+                return function()
+            finally:
+                self.after_thread()
+
+        return await threads.run(tool.name, work)
+
+
+def _bind_or_raise(tool: Tool, raw: str) -> Json:
     try:
-        arguments = tool.bind(raw) | ({tool.context_parameter: context} if tool.context_parameter else {})
-    except Exception as error:
+        return tool.bind(raw)
+    except (SystemExit, KeyboardInterrupt) as error:
+        raise RuntimeError("a validator tried to exit") from error
+
+
+def _call_plain(tool: Tool, arguments: Json) -> Outcome:
+    try:
+        return _success(tool.function(**arguments))
+    except BaseException as error:  # sys.exit() in a tool must not end the server
         return Outcome.of_error(error)
-    running: asyncio.Future[Outcome]
-    if inspect.iscoroutinefunction(tool.function):
-        running = asyncio.create_task(_call_async(tool, arguments))
-    else:
-        running = asyncio.wrap_future(_call_in_thread(tool, arguments, after_thread))
-    try:
-        # Unlike wait_for, this returns on time even if the tool ignores its cancellation.
-        await asyncio.wait([running], timeout=seconds)
-        if running.done() and not running.cancelled():
-            return running.result()
-    finally:
-        running.cancel()
-    message = f"No result after {seconds:g} s. The tool may still be running; its outcome is unknown."
-    return Outcome(message, Failure.TIMEOUT)
-
-
-def _success(returned: object) -> Outcome:
-    result = Result.of(returned)
-    return Outcome(result.text, extras=result)
 
 
 async def _call_async(tool: Tool, arguments: Json) -> Outcome:
     try:
         return _success(await tool.function(**arguments))
-    except BaseException as error:  # sys.exit() in a tool must not end the server
+    except BaseException as error:
         return Outcome.of_error(error)
 
 
-def _call_in_thread(tool: Tool, arguments: Json, after: Callable[[], None]) -> Future[Any]:
-    """A daemon thread of its own: a pool would fill up with hung tools and block the exit."""
-    future: Future[Outcome] = Future()
-    future.set_running_or_notify_cancel()
-
-    def run() -> None:
-        try:
-            future.set_result(_success(tool.function(**arguments)))
-        except BaseException as error:
-            future.set_result(Outcome.of_error(error))
-        finally:
-            after()
-
-    threading.Thread(target=run, name=f"tool {tool.name}", daemon=True).start()
-    return future
+def _success(returned: object) -> Outcome:
+    result = Result.of(returned)
+    return Outcome(result.text, extras=result)

@@ -3,9 +3,9 @@
 import json
 import mimetypes
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import FiniteFloat, model_validator
+from pydantic import Field, FiniteFloat, model_validator
 from pydantic.dataclasses import dataclass as validated
 from pydantic_core import to_jsonable_python
 
@@ -50,7 +50,7 @@ class Result:
     value: Any = None
     summary: str = ""
     chart: Chart | None = None
-    files: Sequence[File] = ()
+    files: Annotated[Sequence[File], Field(max_length=1000)] = ()
     credit: tuple[str, str] | None = None
 
     @classmethod

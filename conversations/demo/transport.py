@@ -17,7 +17,7 @@ SECONDS_PER_CHUNK = 0.015
 async def stream(
     endpoint: Endpoint, path: str, body: Json, is_flowing: object
 ) -> AsyncGenerator[list[Json], None]:
-    reply = _reply(body)
+    reply = await asyncio.to_thread(_reply, body)  # its rules can take 0.2 s over a strange question
     for delta in _text_deltas(reply) if isinstance(reply, str) else _call_deltas(reply):
         await asyncio.sleep(SECONDS_PER_CHUNK)
         yield [{"choices": [{"delta": delta}]}]

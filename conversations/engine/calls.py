@@ -1,20 +1,20 @@
 """Runs a round's calls side by side, and saves each result as it lands."""
 
 import asyncio
+import copy
+from collections.abc import Callable
 from functools import partial
 
-from django.conf import settings
-from django.db import connections
 from django.utils import timezone
 
 from conversations import toolbox
-from conversations.engine import endings, results
+from conversations.engine import admission, endings, results
 from conversations.engine.events import Event
 from conversations.engine.run import Rows, Run
 from conversations.llm.text import clean
-from conversations.models import ToolCall
+from conversations.models import ToolCall, statements
 from tools import Context
-from tools.execution import Failure, Outcome, execute
+from tools.execution import Failure, Outcome
 
 Status = ToolCall.Status
 # A nudge can be lost with Redis, so decisions are also looked for this often.
@@ -22,69 +22,104 @@ DECISION_POLL_SECONDS = 1
 
 
 async def recover(run: Run) -> None:
-    """Close what an earlier process left open. Only an idempotent tool is run again."""
-    trace, tools = run.trace, toolbox.everything()
-    lost = [
-        results.cut_short(call, "The server restarted", timed=False)
-        for call in trace.calls
-        if call.status == Status.RUNNING and not (call.name in tools and tools[call.name].idempotent)
-    ]
-    if lost or trace.open_round:
-        await run.save(
-            lambda: [*endings.close_open_round(trace, "restart"), *results.save(lost, len(trace.messages))]
-        )
+    """Close what an earlier process left open. Only an idempotent tool is queued to run again."""
+    trace = run.trace
+    tools = toolbox.everything()
+    lost = []
+    repeated = []
+    for call in trace.calls:
+        if call.status != Status.RUNNING:
+            continue
+        if call.name in tools and tools[call.name].idempotent:
+            repeated.append(copy.copy(call))
+            repeated[-1].status = Status.QUEUED
+        else:
+            lost.append(results.cut_short(call, "The server restarted", timed=False))
+
+    def write() -> Rows:
+        statements.update(repeated, ("status",))
+        closed = endings.close_open_round(trace.turn, "restart")
+        return [*closed, *repeated, *results.save(lost, len(trace.messages))]
+
+    if lost or repeated or trace.open_round:
+        await run.save(write)
 
 
 async def work(run: Run) -> None:
     """Returns when each call has ended, or is waiting for a person."""
-    running: dict[int, asyncio.Task[results.Ending]] = {}
+    running: dict[int, asyncio.Task[None]] = {}
     try:
         while True:
-            undecided = any(call.status == Status.AWAITING_APPROVAL for call in run.trace.calls)
-            if undecided and not run.leaving:
+            if admission.is_due(run.trace) and not run.leaving:
                 run.nudged.clear()
-                await run.save(partial(_apply_decisions, run))
+                await run.save(partial(admission.advance, run.trace))
             for call in run.trace.calls:
                 if call.status == Status.RUNNING and call.pk not in running:
                     running[call.pk] = asyncio.create_task(_run(run, call))
             if not running:
                 return
-            await _first_of(list(running.values()), run.nudged if undecided and not run.leaving else None)
-            if landed := [running.pop(pk).result() for pk, task in list(running.items()) if task.done()]:
-                await run.save(partial(results.save, landed, len(run.trace.messages)))
-                run.landed = [each for each in run.landed if each.call.pk in running]
+            is_asking = any(call.status == Status.AWAITING_APPROVAL for call in run.trace.calls)
+            await _first_of(list(running.values()), run.nudged if is_asking and not run.leaving else None)
+            for task in running.values():
+                if task.done():
+                    task.result()  # raises if the engine itself failed
+            batch = results.next_batch(run.unsaved_results)
+            if batch:
+                await run.save(partial(results.save, batch, len(run.trace.messages)))
+            for ending in batch:
+                run.unsaved_results.remove(ending)
+                del running[ending.call.pk]
     finally:
         for task in running.values():
             task.cancel()
 
 
 async def invoke(call: ToolCall, context: Context) -> results.Ending:
+    """For a call that the policy has just allowed."""
     if tool := toolbox.everything().get(call.name):
         call.started_at = timezone.now()
-        outcome = await execute(tool, call.arguments, context, settings.TOOL_SECONDS, connections.close_all)
+        outcome = await toolbox.executor().run(tool, call.arguments, context)
     else:
         outcome = Outcome(f"The tool {call.name} is no longer available.", Failure.UNKNOWN_TOOL)
     return results.ending(call, outcome)
 
 
-async def _run(run: Run, call: ToolCall) -> results.Ending:
-    turn, loop = run.trace.turn, asyncio.get_running_loop()
+async def _run(run: Run, call: ToolCall) -> None:
+    turn = run.trace.turn
+    loop = asyncio.get_running_loop()
 
     def show_progress(text: str) -> None:
         if call in run.trace.open_calls and not turn.is_finished:
-            call.progress = clean(str(text)[:200])
+            call.progress = clean(text)
             run.emit(Event.CHANGED)
 
-    def report(text: str) -> None:
-        loop.call_soon_threadsafe(show_progress, text)
-
-    demo = bool(turn.assistant and turn.assistant.provider.is_demo)
-    ending = await invoke(call, Context(turn.conversation.owner, report, sample_data=demo))
-    run.landed.append(ending)
-    return ending
+    reported = _LatestOnly(loop, show_progress)
+    is_demo = bool(turn.assistant and turn.assistant.provider.is_demo)
+    context = Context(turn.conversation.owner, reported.put, is_demo, turn.conversation)
+    run.unsaved_results.append(await invoke(call, context))
 
 
-async def _first_of(tasks: list[asyncio.Task[results.Ending]], nudged: asyncio.Event | None) -> None:
+class _LatestOnly:
+    """Passes progress to the loop from any thread. A tool may report it for each of a million rows."""
+
+    def __init__(self, loop: asyncio.AbstractEventLoop, show: Callable[[str], None]) -> None:
+        self.loop = loop
+        self.show = show
+        self.text = ""
+        self.is_scheduled = False
+
+    def put(self, text: str) -> None:
+        self.text = str(text)[:200]
+        if not self.is_scheduled:
+            self.is_scheduled = True
+            self.loop.call_soon_threadsafe(self._deliver)
+
+    def _deliver(self) -> None:
+        self.is_scheduled = False
+        self.show(self.text)
+
+
+async def _first_of(tasks: list[asyncio.Task[None]], nudged: asyncio.Event | None) -> None:
     if nudged is None:
         await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
         return
@@ -95,16 +130,3 @@ async def _first_of(tasks: list[asyncio.Task[results.Ending]], nudged: asyncio.E
         )
     finally:
         nudge.cancel()
-
-
-def _apply_decisions(run: Run) -> Rows:
-    approved, denied = [], []
-    for call in run.trace.turn.calls.filter(status=Status.AWAITING_APPROVAL, approved__isnull=False):
-        if call.approved:
-            call.status, call.started_at = Status.RUNNING, timezone.now()
-            call.save(update_fields=["status", "started_at"])
-            approved.append(call)
-        else:
-            reason = f" Their reason: {call.denial_reason}" if call.denial_reason else ""
-            denied.append(results.ending(call, Outcome(f"The user denied this call.{reason}"), Status.DENIED))
-    return [*approved, *results.save(denied, len(run.trace.messages))]

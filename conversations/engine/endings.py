@@ -1,25 +1,15 @@
 """The ways in which a turn leaves the running state. Each leaves it ready to be continued."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from django.utils import timezone
 
 from conversations.engine import leases, results
 from conversations.llm.request import Json
-from conversations.models import Message, Round, ToolCall, Trace, Turn
+from conversations.models import Message, Round, ToolCall, Turn
+from conversations.models.tool_call import OPEN
 
 Status = Turn.Status
-
-
-class Unsaved(NamedTuple):
-    """What the turn's worker knows and the database may not."""
-
-    draft: Json | None
-    landed: Sequence[results.Ending]
-
-
-NOTHING = Unsaved(None, ())
 
 
 def finish(turn: Turn) -> None:
@@ -45,32 +35,38 @@ def wait(turn: Turn) -> bool:
     return True
 
 
-def stop(turn: Turn, unsaved: Unsaved = NOTHING) -> Trace:
-    return _leave(
-        turn, unsaved, "stopped", "The user stopped the turn", status=Status.STOPPED, lease_until=None
-    )
+def stop(turn: Turn, draft: Json | None = None) -> None:
+    _leave(turn, draft, "stopped", "The user stopped the turn", status=Status.STOPPED, lease_until=None)
 
 
-def fail(turn: Turn, cause: str, error: str, unsaved: Unsaved) -> Trace:
+def fail(turn: Turn, cause: str, error: str, draft: Json | None) -> None:
     changes = {"status": Status.FAILED, "cause": cause, "error": error, "lease_until": None}
-    return _leave(turn, unsaved, cause, "The turn failed", **changes)
+    _leave(turn, draft, cause, "The turn failed", **changes)
 
 
-def hand_over(turn: Turn, unsaved: Unsaved) -> Trace:
+def hand_over(turn: Turn, draft: Json | None) -> None:
     """Open calls stay as they are: the next claim repeats them or marks them interrupted."""
-    return _leave(turn, unsaved, "restart", None, status=Status.QUEUED, lease_until=timezone.now())
+    _leave(turn, draft, "restart", None, status=Status.QUEUED, lease_until=timezone.now())
 
 
-def close_open_round(trace: Trace, cause: str, draft: Json | None = None) -> list[Message | Round]:
+def keep_results(turn: Turn, ended: Sequence[results.Ending]) -> list[Message | ToolCall]:
+    """Inside a transaction. A run that was cut off cannot know which of these it has already saved."""
+    still_open = set(turn.calls.filter(status__in=OPEN).values_list("pk", flat=True))
+    return results.save([each for each in ended if each.call.pk in still_open], turn.messages.count())
+
+
+def close_open_round(turn: Turn, cause: str, draft: Json | None = None) -> list[Message | Round]:
     """Inside a transaction. Stopped text joins the history; after a fault, the model starts afresh."""
-    if trace.open_round is None:
+    round_ = turn.rounds.filter(started_at__isnull=False, finished_at=None).first()
+    if round_ is None:
         return []
-    round_ = Round.objects.get(pk=trace.open_round.pk)
-    round_.draft, round_.cause, round_.finished_at = draft or round_.draft, cause, timezone.now()
+    round_.draft = draft or round_.draft
+    round_.cause = cause
+    round_.finished_at = timezone.now()
     if cause == "stopped" and round_.draft.get("text"):
         round_.message = Message.objects.create(
-            turn=trace.turn,
-            position=len(trace.messages),
+            turn=turn,
+            position=turn.messages.count(),
             role="assistant",
             content=round_.draft["text"],
             reasoning=round_.draft["reasoning"],
@@ -80,13 +76,11 @@ def close_open_round(trace: Trace, cause: str, draft: Json | None = None) -> lis
     return [round_.message, round_] if round_.message else [round_]
 
 
-def _leave(turn: Turn, unsaved: Unsaved, round_cause: str, why_cut: str | None, **changes: object) -> Trace:
+def _leave(turn: Turn, draft: Json | None, round_cause: str, why_cut: str | None, **changes: object) -> None:
     with leases.holding(turn, **changes):
-        trace = Trace.of(turn)
-        trace.absorb(close_open_round(trace, round_cause, unsaved.draft))
-        ended = {call.pk: results.cut_short(call, why_cut) for call in trace.open_calls if why_cut}
-        ended |= {each.call.pk: each for each in unsaved.landed if each.call in trace.open_calls}
-        trace.absorb(results.save(list(ended.values()), len(trace.messages)))
+        close_open_round(turn, round_cause, draft)
+        if why_cut:
+            open_calls = turn.calls.filter(status__in=OPEN).order_by("pk")
+            results.save([results.cut_short(call, why_cut) for call in open_calls], turn.messages.count())
     for name, value in changes.items():
         setattr(turn, name, value)
-    return trace

@@ -1,17 +1,22 @@
 """Who may write a turn. Every step is a conditional UPDATE, which is a lock on both databases."""
 
 import copy
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, nullcontext
 
 from django.db import connection, transaction
-from django.db.models import QuerySet
+from django.db.models import BooleanField, ExpressionWrapper, Q, QuerySet
 from django.utils import timezone
 
 from conversations.llm.request import Json
 from conversations.models import Round, Trace, Turn, statements
+from conversations.models.accounts import RESERVED
 from conversations.models.transactions import writing
 from conversations.models.turn import new_lease
+
+OF_A_DEACTIVATED_USER = Q(conversation__owner__is_active=False) & ~Q(
+    conversation__owner__username__in=RESERVED
+)
 
 
 class Superseded(Exception):
@@ -26,16 +31,18 @@ def claim(pk: int, fresh: Trace | None = None) -> Trace | None:
         return None
     is_orphan = turn.status == Turn.Status.RUNNING
     changes = {"status": Turn.Status.RUNNING, "epoch": turn.epoch + 1, "crashes": turn.crashes + is_orphan}
-    with suppress(Superseded), writing():
-        if is_orphan and not as_seen(turn).filter(lease_until__lt=timezone.now()).update(
-            lease_until=new_lease()
-        ):
-            return None
-        with holding(turn, **changes):
-            claimed = copy.copy(turn)
-            vars(claimed).update(changes)
-            return Trace(claimed, fresh.messages) if fresh else Trace.of(claimed)
-    return None
+    try:
+        with writing():
+            overdue = as_seen(turn).filter(lease_until__lt=timezone.now())
+            if is_orphan and not overdue.update(lease_until=new_lease()):
+                return None
+            _change(turn, changes)
+    except Superseded:
+        return None
+    claimed = copy.copy(turn)
+    vars(claimed).update(changes)
+    # Read after the commit, since large results take a while and other writes would wait.
+    return Trace(claimed, fresh.messages) if fresh else Trace.of(claimed)
 
 
 def as_seen(turn: Turn) -> QuerySet[Turn]:
@@ -45,21 +52,27 @@ def as_seen(turn: Turn) -> QuerySet[Turn]:
 @contextmanager
 def holding(turn: Turn, **changes: object) -> Iterator[None]:
     """A transaction that goes ahead only if the turn is still as its caller last saw it."""
-    changed, changes = copy.copy(turn), {"lease_until": new_lease()} | changes
-    vars(changed).update(changes)
     with writing():
-        if not statements.update(
-            [changed], tuple(changes), f"epoch = {turn.epoch:d} AND status = '{turn.status}'"
-        ):
-            raise Superseded
+        _change(turn, changes)
         yield
+
+
+def _change(turn: Turn, changes: Mapping[str, object]) -> None:
+    changes = {"lease_until": new_lease(), **changes}
+    changed = copy.copy(turn)
+    vars(changed).update(changes)
+    if not statements.update(
+        [changed], tuple(changes), f"epoch = {turn.epoch:d} AND status = '{turn.status}'"
+    ):
+        raise Superseded
 
 
 def renew(epochs: dict[int, int], drafts: dict[int, Json]) -> tuple[set[int], set[int]]:
     """Renew a process's leases and save its drafts. Returns the turns still held, and those to stop."""
     with writing():
         running = Turn.objects.filter(pk__in=epochs, status=Turn.Status.RUNNING)
-        rows = running.values_list("pk", "epoch", "stop_requested")
+        must_stop = ExpressionWrapper(Q(stop_requested=True) | OF_A_DEACTIVATED_USER, BooleanField())
+        rows = running.values_list("pk", "epoch", must_stop)
         held = {pk: stop for pk, epoch, stop in rows if epochs[pk] == epoch}
         running.filter(pk__in=held).update(lease_until=new_lease())
         rounds = [Round(pk=pk, draft=draft) for pk, draft in drafts.items()]

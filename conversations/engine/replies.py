@@ -1,5 +1,6 @@
 """Turns a finished reply into rows, refusing at once the calls that must not run."""
 
+import asyncio
 import copy
 import re
 from contextlib import suppress
@@ -9,7 +10,7 @@ from django.utils import timezone
 from pydantic_core import from_json
 
 from conversations import toolbox
-from conversations.engine import results
+from conversations.engine import admission, results
 from conversations.engine.run import Rows
 from conversations.llm.errors import Cause, ProviderError
 from conversations.llm.reply import Reply, ReplyCall
@@ -20,25 +21,36 @@ from tools.execution import Failure, Outcome
 
 # Past this, a reply is a runaway, and even refusing each call would swamp the log.
 RUNAWAY_FACTOR = 10
+Judged = list[tuple[ToolCall, Outcome | None]]
 
 
-def check(reply: Reply, request: Request) -> None:
-    if len(reply.calls) > settings.MAX_CALLS_PER_ROUND * RUNAWAY_FACTOR:
-        count, reply.calls = len(reply.calls), []
-        raise ProviderError(Cause.BROKEN, f"The model made {count} calls (TRACECHAT_MAX_CALLS_PER_ROUND).")
+def max_calls() -> int:
+    return int(settings.MAX_CALLS_PER_ROUND) * RUNAWAY_FACTOR
+
+
+async def check_answer(reply: Reply, request: Request) -> None:
     if request.answer_schema is not None and all(call.kind == "hosted" for call in reply.calls):
         try:
             answer = from_json(unfenced(reply.text.read(final=True)), allow_inf_nan=False)
-            arguments.schema_validator(request.answer_schema)(answer)
+            await asyncio.to_thread(arguments.schema_validator(request.answer_schema), answer)
         except ValueError as error:
             raise ProviderError(Cause.SCHEMA, str(error)) from None
+
+
+async def judge_calls(trace: Trace, round_: Round, request: Request, reply: Reply) -> Judged:
+    """Each call as a row, with its outcome if it cannot run. Nobody is asked to approve such a call."""
+    judged = []
+    for position, asked in enumerate(reply.calls):
+        call = _call(trace, round_, position, asked)
+        judged.append((call, await _verdict(call, asked, request, reply)))
+    return judged
 
 
 def unfenced(text: str) -> str:
     return re.sub(r"\A```(?:json)?\n|\n```\Z", "", text.strip())
 
 
-def save(trace: Trace, round_: Round, request: Request, reply: Reply) -> Rows:
+def save(trace: Trace, round_: Round, reply: Reply, judged: Judged) -> Rows:
     draft = reply.draft(final=True)
     message = Message(
         turn=trace.turn,
@@ -51,10 +63,11 @@ def save(trace: Trace, round_: Round, request: Request, reply: Reply) -> Rows:
     )
     statements.insert(message)
     round_ = _closed(round_, reply, message=message, draft={})
-    calls = [_call(trace, round_, position, asked) for position, asked in enumerate(reply.calls)]
-    verdicts = [_verdict(call, asked, request, reply) for call, asked in zip(calls, reply.calls, strict=True)]
+    calls = [call for call, _ in judged]
+    not_run = [(call, outcome) for call, outcome in judged if outcome]
+    not_run += admission.admit(trace, [call for call, outcome in judged if outcome is None])
     statements.insert(*calls)
-    ended = [results.ending(call, verdict) for call, verdict in zip(calls, verdicts, strict=True) if verdict]
+    ended = [results.ending(call, outcome) for call, outcome in not_run]
     return [message, round_, *calls, *results.save(ended, len(trace.messages) + 1)]
 
 
@@ -84,7 +97,7 @@ def _call(trace: Trace, round_: Round, position: int, asked: ReplyCall) -> ToolC
         turn=trace.turn,
         round=round_,
         user_id=conversation.owner_id,
-        assistant=trace.turn.assistant.name if trace.turn.assistant else "",
+        assistant_id=trace.turn.assistant_id,
         model=round_.model,
         rating=trace.turn.rating,
         origin="provider" if asked.kind == "hosted" else "demo" if conversation.origin == "demo" else "model",
@@ -94,7 +107,7 @@ def _call(trace: Trace, round_: Round, position: int, asked: ReplyCall) -> ToolC
         arguments=asked.arguments.read(final=True),
         freeform=tool.freeform if tool else asked.kind == "custom",
         private=asked.private or None,
-        status=ToolCall.Status.RUNNING,
+        status=ToolCall.Status.QUEUED,
     )
     if call.freeform and asked.kind == "function":  # it was offered as a function with one string
         with suppress(ValueError):
@@ -102,8 +115,7 @@ def _call(trace: Trace, round_: Round, position: int, asked: ReplyCall) -> ToolC
     return call
 
 
-def _verdict(call: ToolCall, asked: ReplyCall, request: Request, reply: Reply) -> Outcome | None:
-    """The outcome of a call that is not ours to run. Any other is made ready to start or to wait."""
+async def _verdict(call: ToolCall, asked: ReplyCall, request: Request, reply: Reply) -> Outcome | None:
     if asked.kind == "hosted":
         return Outcome(asked.hosted_output, Failure.TOOL_ERROR if asked.hosted_failed else None)
     offered, tool = [spec["name"] for spec in request.tools], toolbox.everything().get(call.name)
@@ -119,12 +131,4 @@ def _verdict(call: ToolCall, asked: ReplyCall, request: Request, reply: Reply) -
         return Outcome(f"Not run: a round may make at most {limit}.", Failure.NOT_ALLOWED)
     if reply.was_cut and asked is reply.calls[-1] and (call.freeform or not call.arguments.strip()):
         return Outcome("Not run: the token limit cut the call off.", Failure.BAD_ARGUMENTS)
-    if not tool.needs_approval:
-        call.started_at = timezone.now()
-        return None
-    try:
-        tool.bind(call.arguments)  # nobody is asked to approve a call that cannot run
-    except Exception as error:
-        return Outcome.of_error(error)
-    call.status = ToolCall.Status.AWAITING_APPROVAL
-    return None
+    return await toolbox.executor().check(tool, call.arguments)

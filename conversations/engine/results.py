@@ -2,7 +2,8 @@
 
 import copy
 import re
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
+from itertools import accumulate
 
 from django.conf import settings
 from django.utils import timezone
@@ -15,6 +16,10 @@ from tools.execution import Outcome
 
 Status = ToolCall.Status
 SUMMARY_CHARS = 200
+MAX_TRACEBACK_CHARS = 50_000
+MAX_LABEL_CHARS = 100
+CHARS_ON_A_FULL_DISK = 4000
+BATCH_BYTES = 1_000_000
 PARTICULARS = re.compile(r"""(?<!\w)'[^']*'|"[^"]*"|\b(0x)?[\da-f]*\d[\da-f.]*\b""")
 FIELDS = (
     "status",
@@ -31,7 +36,7 @@ FIELDS = (
 )
 
 
-@dataclass
+@dataclass(eq=False)
 class Ending:
     """A finished copy of a call, ready to be saved."""
 
@@ -39,23 +44,54 @@ class Ending:
     for_model: str
     attachments: list[Attachment] = field(default_factory=list)
 
+    @property
+    def size(self) -> int:
+        return self.call.output_chars + sum(len(attachment.data) for attachment in self.attachments)
+
+    def cut_to_fit(self) -> None:
+        """For a full disk: keep that the call ran and how it ended, with the start of its output."""
+        if self.size <= CHARS_ON_A_FULL_DISK * 2:
+            return
+        call = self.call
+        mark = "\n[Cut: the server's disk was full. The rest, and any files, were not kept.]"
+        call.extras = extras = call.extras or {}
+        extras["left_out"] = extras.get("left_out", []) + extras.pop("files", [])
+        extras["is_cut"] = call.output_chars > CHARS_ON_A_FULL_DISK
+        call.output = call.output[:CHARS_ON_A_FULL_DISK] + mark
+        call.output_chars = len(call.output)
+        self.for_model = call.output if call.status == Status.SUCCEEDED else f"Error: {call.output}"
+        self.attachments = []
+
 
 def ending(call: ToolCall, outcome: Outcome, status: str = "", timed: bool = True) -> Ending:
     call = copy.copy(call)
     call.status = status or (Status.FAILED if outcome.failure else Status.SUCCEEDED)
-    call.failure, call.traceback, call.progress = outcome.failure or "", outcome.traceback, ""
+    call.failure = outcome.failure or ""
+    call.traceback = outcome.traceback[-MAX_TRACEBACK_CHARS:]
+    call.progress = ""
     if call.started_at and timed:
         call.duration_ms = (timezone.now() - call.started_at).total_seconds() * 1000
-    attachments, stand_ins = _attachments(outcome)
-    call.output = _kept(clean(outcome.text))
+    attachments, left_out = _attachments(outcome)
+    text, is_cut = _kept(outcome.text)
+    losses = [
+        f"[The file {_label(file)} was too large to keep (TRACECHAT_MAX_RESULT_BYTES).]" for file in left_out
+    ]
+    shown = [f"[The file {_label(_about(each))} is shown to the user.]" for each in attachments]
+    call.output = "\n".join(filter(None, [text, *losses]))
     call.output_chars = len(call.output)
     call.__dict__.pop("preview", None)
-    summary = outcome.extras.summary or call.output or ", ".join(file.name for file in attachments)
-    call.summary = " ".join(str(summary)[: SUMMARY_CHARS * 2].split())[:SUMMARY_CHARS]
+    summary = outcome.extras.summary or text or ", ".join(file.name for file in attachments)
+    call.summary = _one_line(" ".join([*losses[:1], summary[: SUMMARY_CHARS * 2]]))
     call.error_group = _error_group(call) if call.failure else ""
-    call.extras = _extras(outcome, attachments) or None
-    text = "\n".join(filter(str.strip, [_excerpt(call.output), *stand_ins])) or "(no output)"
-    return Ending(call, text if call.status == Status.SUCCEEDED else f"Error: {text}", attachments)
+    call.extras = _extras(outcome, attachments, left_out, is_cut) or None
+    told = "\n".join(filter(str.strip, [_excerpt(text), *shown, *losses])) or "(no output)"
+    return Ending(call, told if call.status == Status.SUCCEEDED else f"Error: {told}", attachments)
+
+
+def next_batch(endings: list[Ending]) -> list[Ending]:
+    """As many of the first as make one short transaction."""
+    sizes = accumulate(each.size for each in endings)
+    return endings[: max(1, sum(size <= BATCH_BYTES for size in sizes))]
 
 
 def cut_short(call: ToolCall, reason: str, timed: bool = True) -> Ending:
@@ -79,7 +115,7 @@ def save(endings: list[Ending], position: int = 0) -> list[Message | ToolCall]:
     for each in endings:
         for attachment in each.attachments:
             attachment.call = each.call
-            attachment.save(force_insert=True)
+        Attachment.objects.bulk_create(each.attachments)
     return [*messages, *(each.call for each in endings)]
 
 
@@ -92,12 +128,18 @@ def _error_group(call: ToolCall) -> str:
     return PARTICULARS.sub("…", text)[:100]
 
 
-def _kept(text: str) -> str:
+def _one_line(text: str) -> str:
+    return " ".join(text.split())[:SUMMARY_CHARS]
+
+
+def _kept(whole: str) -> tuple[str, bool]:
+    """The text within the limit, and whether it had to be cut."""
     limit = settings.MAX_RESULT_BYTES
+    text = clean(whole[: limit + 1])
     if len(text) * 4 <= limit or len(encoded := text.encode()) <= limit:
-        return text
-    mark = f"\n[Cut: {limit:,} of {len(encoded):,} bytes were kept (TRACECHAT_MAX_RESULT_BYTES).]"
-    return encoded[:limit].decode(errors="ignore") + mark
+        return text, False
+    mark = f"\n[Cut: {limit:,} bytes of {len(whole):,} characters were kept (TRACECHAT_MAX_RESULT_BYTES).]"
+    return encoded[:limit].decode(errors="ignore") + mark, True
 
 
 def _excerpt(text: str) -> str:
@@ -107,25 +149,42 @@ def _excerpt(text: str) -> str:
     return f"{text[:limit]}\n[Cut: these are the first {limit:,} of {len(text):,} characters.]"
 
 
-def _attachments(outcome: Outcome) -> tuple[list[Attachment], list[str]]:
-    attachments, stand_ins, room = [], [], settings.MAX_RESULT_BYTES
+def _attachments(outcome: Outcome) -> tuple[list[Attachment], list[Json]]:
+    """The files that fit, and descriptions of those that do not."""
+    attachments = []
+    left_out = []
+    room = settings.MAX_RESULT_BYTES
     for file in outcome.extras.files:
-        label = f"{file.name} ({file.type}, {len(file.data):,} bytes)"
+        attachment = Attachment(name=file.name[:200], media_type=file.type[:100], data=file.data)
         if len(file.data) > room:
-            stand_ins.append(f"[The file {label} was too large to keep (TRACECHAT_MAX_RESULT_BYTES).]")
+            left_out.append(_about(attachment))
         else:
             room -= len(file.data)
-            attachments.append(Attachment(name=file.name[:200], media_type=file.type[:100], data=file.data))
-            stand_ins.append(f"[The file {label} is shown to the user.]")
-    return attachments, stand_ins
+            attachments.append(attachment)
+    return attachments, left_out
 
 
-def _extras(outcome: Outcome, attachments: list[Attachment]) -> Json:
-    chart, credit = outcome.extras.chart, outcome.extras.credit
-    files = [
-        {"id": str(a.pk), "name": a.name, "type": a.media_type, "size": len(a.data)} for a in attachments
-    ]
-    extras: Json = {"files": files, "credit": credit}
-    if chart:  # the series become a list, since jsonb reorders keys
-        extras["chart"] = asdict(chart) | {"series": list(chart.series.items())}
+def _about(file: Attachment) -> Json:
+    return {"id": str(file.pk), "name": file.name, "type": file.media_type, "size": len(file.data)}
+
+
+def _label(file: Json) -> str:
+    return f"{file['name']} ({file['type']}, {file['size']:,} bytes)"
+
+
+def _extras(outcome: Outcome, attachments: list[Attachment], left_out: list[Json], is_cut: bool) -> Json:
+    extras: Json = {
+        "files": [_about(attachment) for attachment in attachments],
+        "left_out": left_out,
+        "is_cut": is_cut,
+        "credit": outcome.extras.credit,
+    }
+    if chart := outcome.extras.chart:
+        extras["chart"] = {
+            "kind": chart.kind,
+            "unit": chart.unit[:MAX_LABEL_CHARS],
+            "labels": [label[:MAX_LABEL_CHARS] for label in chart.labels],
+            # A list, since jsonb reorders keys.
+            "series": [(name[:MAX_LABEL_CHARS], list(values)) for name, values in chart.series.items()],
+        }
     return {key: value for key, value in extras.items() if value}

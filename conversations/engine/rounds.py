@@ -7,7 +7,7 @@ from functools import partial
 from django.conf import settings
 from django.utils import timezone
 
-from conversations import toolbox, transcript
+from conversations import policy, transcript
 from conversations.demo import transport as demo
 from conversations.engine import replies
 from conversations.engine.database import patiently
@@ -15,7 +15,7 @@ from conversations.engine.events import Event
 from conversations.engine.run import Rows, Run
 from conversations.llm import workarounds
 from conversations.llm.errors import Cause, ProviderError
-from conversations.llm.exchange import exchange, http_transport
+from conversations.llm.exchange import Limits, exchange, http_transport
 from conversations.llm.formats import FORMATS
 from conversations.llm.reply import Reply
 from conversations.llm.request import GENERAL_CHOICES, Endpoint, Request
@@ -30,8 +30,7 @@ _learned: defaultdict[tuple[Endpoint, str], set[str]] = defaultdict(set)
 
 async def ask_model(run: Run) -> None:
     turn = run.trace.turn
-    if turn.assistant is None:
-        raise ProviderError(Cause.NOT_FOUND, "This turn's assistant has been deleted.")
+    assert turn.assistant
     endpoint, waits = turn.assistant.provider.endpoint(), list(RETRY_SECONDS)
     learned = _learned[endpoint, turn.assistant.model_id]
     run.workarounds |= learned
@@ -63,14 +62,18 @@ async def ask_model(run: Run) -> None:
 
 
 async def _open_round(run: Run, assistant: Assistant, endpoint: Endpoint, skipped: int) -> Request:
-    trace, turn, tools = run.trace, run.trace.turn, toolbox.everything()
+    trace = run.trace
+    turn = trace.turn
+    tools = policy.tools_of(turn)
     # Forcing again after the results would loop for ever.
     first = not any(round_.succeeded for round_ in trace.rounds)
     choice = turn.tool_choice if first or turn.tool_choice == "none" else "auto"
-    names = turn.tools if choice in GENERAL_CHOICES else [choice]
+    if choice not in (*GENERAL_CHOICES, *tools):
+        choice = "auto"  # the forced tool has been taken away since
+    names = list(tools) if choice in GENERAL_CHOICES else [choice]
     options = transcript.options_for(assistant, endpoint)
     prompt = Snapshot.of(assistant.system_prompt)
-    specs = Snapshot.of([tools[name].spec for name in names if name in tools])
+    specs = Snapshot.of([tools[name].spec for name in names])
     round_ = Round(
         turn=turn,
         model=assistant.model_id,
@@ -109,12 +112,14 @@ async def _attempt(run: Run, endpoint: Endpoint, request: Request) -> ProviderEr
     run.check_not_cut_off()
     try:
         show = partial(_show, run, round_, reply)
-        await exchange(transport, endpoint, request, reply, settings.PROVIDER_SILENCE_SECONDS, show)
-        replies.check(reply, request)
+        limits = Limits(settings.PROVIDER_SILENCE_SECONDS, settings.MAX_REPLY_CHARS, replies.max_calls())
+        await exchange(transport, endpoint, request, reply, limits, show)
+        await replies.check_answer(reply, request)
     except ProviderError as error:
         await run.save(partial(replies.save_failure, round_, reply, error))
         return error
-    await run.save(partial(replies.save, run.trace, round_, request, reply))
+    judged = await replies.judge_calls(run.trace, round_, request, reply)
+    await run.save(partial(replies.save, run.trace, round_, reply, judged))
     return None
 
 

@@ -2,12 +2,14 @@ import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
+from django.db import OperationalError
+
 from conversations.engine import database, leases
-from conversations.engine.endings import Unsaved
 from conversations.engine.events import Event, Listener
 from conversations.engine.results import Ending
-from conversations.llm.request import Entry
+from conversations.llm.request import Entry, Json
 from conversations.models import Message, Round, ToolCall, Trace
+from conversations.models.transactions import is_disk_full
 
 Rows = Sequence[Message | Round | ToolCall]
 
@@ -24,13 +26,13 @@ class Run:
     leaving: bool = False
     is_saving: bool = False
     # Results that tools have returned and that may not be saved yet.
-    landed: list[Ending] = field(default_factory=list)
+    unsaved_results: list[Ending] = field(default_factory=list)
     earlier_turns: list[list[Entry]] | None = None
     workarounds: set[str] = field(default_factory=set)
 
     @property
-    def unsaved(self) -> Unsaved:
-        return Unsaved(self.trace.open_round.draft if self.trace.open_round else None, self.landed)
+    def draft(self) -> Json | None:
+        return self.trace.open_round.draft if self.trace.open_round else None
 
     def check_not_cut_off(self) -> None:
         """For a stop or an exit that came while there was nothing to cancel."""
@@ -43,11 +45,17 @@ class Run:
     async def save(self, write: Callable[[], Rows], **turn_changes: object) -> None:
         """`write` may be tried several times, so it changes nothing in the trace itself."""
 
-        def commit() -> Rows:
-            with leases.holding(self.trace.turn, **turn_changes):
-                return write()
-
         self.is_saving = True
-        self.trace.absorb(await database.patiently(commit))
+        self.trace.absorb(await database.patiently(self.commit, write, **turn_changes))
         self.is_saving = False
         self.emit(Event.CHANGED)
+
+    def commit(self, write: Callable[[], Rows], **turn_changes: object) -> Rows:
+        try:
+            with leases.holding(self.trace.turn, **turn_changes):
+                return write()
+        except OperationalError as error:
+            if is_disk_full(error):  # the next try may at least record that the tools ran
+                for ending in self.unsaved_results:
+                    ending.cut_to_fit()
+            raise

@@ -2,16 +2,20 @@
 
 import asyncio
 import logging
+from collections.abc import Callable
+from functools import partial
 
 from django.conf import settings
 from django.db import IntegrityError
 
-from conversations import toolbox
-from conversations.engine import calls, endings, rounds
+from conversations import policy, toolbox
+from conversations.engine import calls, endings, results, rounds
 from conversations.engine.database import patiently
 from conversations.engine.leases import Superseded
 from conversations.engine.run import Run
 from conversations.llm.errors import ProviderError
+from conversations.llm.request import Json
+from conversations.models import Trace
 
 MAX_CRASHES = 3
 logger = logging.getLogger(__name__)
@@ -31,9 +35,7 @@ async def run_turn(run: Run) -> None:
     except asyncio.CancelledError:
         if turn.status != "running" or not (turn.stop_requested or run.leaving):
             raise
-        run.trace = await patiently(
-            endings.stop if turn.stop_requested else endings.hand_over, turn, run.unsaved
-        )
+        await _leave(run, partial(endings.stop if turn.stop_requested else endings.hand_over, turn))
 
 
 async def _advance(run: Run) -> None:
@@ -54,9 +56,20 @@ async def _advance(run: Run) -> None:
         elif sum(r.succeeded for r in trace.rounds[turn.rounds_before_retry :]) >= settings.MAX_ROUNDS:
             limit = f"{settings.MAX_ROUNDS} rounds (TRACECHAT_MAX_ROUNDS)"
             return await _fail(run, "rounds", f"The model was still calling tools after {limit}.")
+        elif policy.has_lost_its_assistant(turn):
+            return await _fail(run, "assistant", "")
         else:
             await rounds.ask_model(run)
 
 
 async def _fail(run: Run, cause: str, error: str) -> None:
-    run.trace = await patiently(endings.fail, run.trace.turn, cause, error, run.unsaved)
+    await _leave(run, partial(endings.fail, run.trace.turn, cause, error))
+
+
+async def _leave(run: Run, end: Callable[[Json | None], None]) -> None:
+    turn = run.trace.turn
+    while batch := results.next_batch(run.unsaved_results):
+        await patiently(run.commit, partial(endings.keep_results, turn, batch))
+        del run.unsaved_results[: len(batch)]
+    await patiently(end, run.draft)
+    run.trace = await patiently(Trace.of, turn)

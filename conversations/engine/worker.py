@@ -19,6 +19,8 @@ from conversations.models.turn import LEASE
 HEARTBEAT_SECONDS = 1
 # How long running tools get to finish when the process is asked to exit.
 GRACE_SECONDS = 8
+# A draft is written whole, so a long one is saved less often: at most this many characters a second.
+DRAFT_CHARS_PER_SECOND = 20_000
 logger = logging.getLogger(__name__)
 
 
@@ -28,7 +30,8 @@ class Worker:
         self.tasks: dict[int, asyncio.Task[None]] = {}
         self.runs: dict[int, Run] = {}
         self._again: set[int] = set()
-        self._saved_drafts: dict[int, Json] = {}
+        # For each open round, its draft as last saved and when the next save is due.
+        self._saved_drafts: dict[int, tuple[Json, float]] = {}
         self._heartbeat = asyncio.create_task(self._beat(), context=contextvars.Context())
         self._leaving = False
 
@@ -104,10 +107,12 @@ class Worker:
     async def _renew(self) -> None:
         runs = dict(self.runs)
         drafts = {r.pk: r.draft for run in runs.values() if (r := run.trace.open_round)}
-        changed = {pk: draft for pk, draft in drafts.items() if draft is not self._saved_drafts.get(pk)}
+        due = {pk: draft for pk, draft in drafts.items() if self._is_due(pk, draft)}
         epochs = {pk: run.trace.turn.epoch for pk, run in runs.items()}
-        held, stopped = await database.once(leases.renew, epochs, changed) if runs else (set(), set())
-        self._saved_drafts = drafts
+        held, stopped = await database.once(leases.renew, epochs, due) if runs else (set(), set())
+        self._saved_drafts = {pk: saved for pk, saved in self._saved_drafts.items() if pk in drafts}
+        for pk, draft in due.items():
+            self._saved_drafts[pk] = (draft, time.monotonic() + _length_of(draft) / DRAFT_CHARS_PER_SECOND)
         for pk, run in runs.items():
             if self.runs.get(pk) is not run:
                 continue
@@ -115,3 +120,12 @@ class Worker:
                 self.stop(pk)
             elif pk not in held and run.trace.turn.status == "running":
                 self.tasks[pk].cancel()
+
+    def _is_due(self, round_pk: int, draft: Json) -> bool:
+        saved, next_save = self._saved_drafts.get(round_pk, (None, 0.0))
+        return draft is not saved and time.monotonic() >= next_save
+
+
+def _length_of(draft: Json) -> int:
+    arguments = sum(len(call["arguments"]) for call in draft.get("calls", []))
+    return len(draft.get("text", "")) + len(draft.get("reasoning", "")) + arguments

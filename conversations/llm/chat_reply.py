@@ -1,6 +1,7 @@
 """Assembles a Chat Completions stream, whichever server's dialect it is in."""
 
 import json
+import re
 from typing import Any
 
 from conversations.llm.errors import ProviderError
@@ -8,6 +9,9 @@ from conversations.llm.reply import Reply, ReplyCall
 from conversations.llm.request import Json
 
 REASONING_FIELDS = ("reasoning_content", "reasoning")
+MAX_OPEN_DETAILS = 50
+MAX_OBJECTS = 1000
+NOT_SPACE = re.compile(r"\S")
 
 
 class ChatReply(Reply):
@@ -70,7 +74,11 @@ class ChatReply(Reply):
     def _add_detail(self, detail: Json) -> None:
         """Signed reasoning is accepted back only as whole blocks."""
         details = self.private.setdefault("reasoning_details", [])
-        same = [d for d in details if all(d.get(key) == detail.get(key) for key in ("type", "index"))]
+        same = [
+            d
+            for d in details[-MAX_OPEN_DETAILS:]
+            if all(d.get(key) == detail.get(key) for key in ("type", "index"))
+        ]
         if not same or "data" in detail:
             details.append(dict(detail))
             return
@@ -141,14 +149,17 @@ def _joined(name: str, more: str) -> str:
 
 def _objects(text: str) -> list[tuple[str, Json]]:
     """The JSON objects that make up a text, or none if it is anything else."""
-    found, decoder = [], json.JSONDecoder()
-    while text := text.strip():
+    if not text.rstrip().endswith("}"):
+        return []
+    found: list[tuple[str, Json]] = []
+    decoder = json.JSONDecoder()
+    end = 0
+    while start := NOT_SPACE.search(text, end):
         try:
-            value, end = decoder.raw_decode(text) if text.endswith("}") else (None, 0)
+            value, end = decoder.raw_decode(text, start.start())
         except (ValueError, RecursionError):
             return []
-        if not isinstance(value, dict):
+        if not isinstance(value, dict) or len(found) == MAX_OBJECTS:
             return []
-        found.append((text[:end], value))
-        text = text[end:]
+        found.append((text[start.start() : end], value))
     return found

@@ -77,17 +77,33 @@ async def close() -> None:
         _sdk.cache_clear()
 
 
+class Sdk(openai.AsyncOpenAI):
+    endpoint_headers: dict[str, str]
+
+    @property
+    def default_headers(self) -> dict[str, str | openai.Omit]:
+        """The SDK's own include OPENAI_ORG_ID and others from the environment, whichever host it calls."""
+        usual = {
+            "Accept": "application/json",
+            "Content-Type": "application/json",
+            "User-Agent": self.user_agent,
+        }
+        return {**usual, **self.endpoint_headers}
+
+
 @lru_cache(maxsize=64)
-def _sdk(endpoint: Endpoint, loop: asyncio.AbstractEventLoop) -> openai.AsyncOpenAI:
+def _sdk(endpoint: Endpoint, loop: asyncio.AbstractEventLoop) -> Sdk:
     if loop not in _pools:
         _pools[loop] = openai.DefaultAioHttpClient()
-    return openai.AsyncOpenAI(
+    sdk = Sdk(
         base_url=endpoint.base_url,
         api_key=endpoint.key or "no-key",  # without one, the SDK would send OPENAI_API_KEY to this host
         http_client=_pools[loop],
         max_retries=0,  # the engine retries, so that people see each attempt
         timeout=httpx2.Timeout(None, connect=15),
     )
+    sdk.endpoint_headers = dict(endpoint.headers)
+    return sdk
 
 
 @contextmanager

@@ -11,6 +11,7 @@ OVERFLOW = re.compile(
     r"|maximum prompt length|reduce the length|超过?.{0,8}(长度|上下文)",
     re.IGNORECASE,
 )
+MAX_MESSAGE_CHARS = 10_000
 OUT_OF_CREDIT = re.compile(r"insufficient[_ ](quota|balance|credits)", re.IGNORECASE)
 
 
@@ -25,6 +26,7 @@ class Cause(StrEnum):
     CUT = "cut"
     SILENT = "silent"
     BROKEN = "broken"
+    TOO_LONG = "too_long"
     SCHEMA = "schema"
 
 
@@ -40,7 +42,7 @@ class ProviderError(Exception):
     @classmethod
     def from_body(cls, body: object, status: int | None = None, retry_after: float | None = None) -> Self:
         """From an error response, or from an error event, which may carry a status of its own."""
-        message = _message(body)
+        message = _message(body)[:MAX_MESSAGE_CHARS]
         prefix = f"HTTP {status}: " if status else ""
         return cls(_cause(status or _status(body), f"{message} {_code(body)}"), prefix + message, retry_after)
 
@@ -69,8 +71,8 @@ def _message(body: object) -> str:
         metadata = body.get("metadata")
         extras = (body.get("param"), body.get("loc"), isinstance(metadata, dict) and metadata.get("raw"))
         return text + "".join(f" ({extra})" for extra in extras if extra and str(extra) not in text)
-    text = str(body or "no reason given")
-    return " ".join(re.sub(r"<[^>]*>", " ", text).split()) if text.lstrip().startswith("<") else text
+    text = str(body or "no reason given")[: MAX_MESSAGE_CHARS * 10]
+    return " ".join(re.sub(r"<[^<>]*>", " ", text).split()) if text.lstrip().startswith("<") else text
 
 
 def _code(body: object) -> object:

@@ -4,6 +4,7 @@ import asyncio
 import sys
 from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing
+from dataclasses import dataclass
 from importlib import import_module
 
 from conversations.llm.errors import Cause, ProviderError
@@ -16,6 +17,13 @@ Transport = Callable[[Endpoint, str, Json, Callable[[], bool]], AsyncGenerator[l
 CLIENT = "conversations.llm.client"
 # How long usage may trail a finished reply, and the close, which frees the connection, may trail [DONE].
 USAGE_SECONDS, CLOSE_SECONDS = 5, 0.2
+
+
+@dataclass(frozen=True)
+class Limits:
+    silence: float
+    chars: int = 1_000_000
+    calls: int = 640
 
 
 async def http_transport() -> Transport:
@@ -36,12 +44,15 @@ async def exchange(
     endpoint: Endpoint,
     request: Request,
     reply: Reply,
-    silence: float,
+    limits: Limits,
     on_progress: Callable[[], None] = lambda: None,
 ) -> None:
     """Fill in the reply. On a ProviderError, it keeps what had arrived."""
     wire, loop = FORMATS[endpoint.api], asyncio.get_running_loop()
-    reply.tool_names, size = [tool["name"] for tool in request.tools], 0
+    reply.tool_names = [tool["name"] for tool in request.tools]
+    reply.max_calls = limits.calls
+    silence = limits.silence
+    size = 0
     try:
         async with (
             asyncio.timeout(silence) as deadline,
@@ -52,11 +63,15 @@ async def exchange(
                     _feed(reply, events)
                 finally:
                     on_progress()
+                size_before, size = size, reply.size
+                if size > limits.chars:
+                    detail = f"The limit is {limits.chars:,} characters (TRACECHAT_MAX_REPLY_CHARS)."
+                    raise ProviderError(Cause.TOO_LONG, detail)
                 if reply.saw_done or reply.finish_reason:
                     deadline.reschedule(
                         loop.time() + (CLOSE_SECONDS if reply.saw_done else min(silence, USAGE_SECONDS))
                     )
-                elif size != (size := reply.size):  # empty events are keep-alives too
+                elif size != size_before:  # empty events are keep-alives too
                     deadline.reschedule(loop.time() + silence)
     except TimeoutError:
         if not (reply.finish_reason or reply.saw_done):

@@ -30,6 +30,7 @@ class Reply:
         self.text, self.reasoning = StreamedText(secret), StreamedText(secret)
         self.tool_names: list[str] = []
         self.calls: list[ReplyCall] = []
+        self.max_calls = 640
         self.private: Json = {}
         self.input_tokens: int | None = None
         self.output_tokens: int | None = None
@@ -59,7 +60,7 @@ class Reply:
     @property
     def size(self) -> int:
         """Grows with every sign of real progress."""
-        arguments = sum(1 + len(call.arguments.read()) for call in self.calls)
+        arguments = sum(1 + len(call.name) + len(call.arguments.read()) for call in self.calls)
         return (
             len(self.text.read())
             + len(self.reasoning.read())
@@ -86,6 +87,10 @@ class Reply:
         return {"text": self.text.read(final), "reasoning": self.reasoning.read(final), "calls": calls}
 
     def open_call(self, kind: str = "function") -> ReplyCall:
+        if len(self.calls) >= self.max_calls:
+            self.calls = []
+            detail = f"The model made over {self.max_calls} calls (TRACECHAT_MAX_CALLS_PER_ROUND)."
+            raise ProviderError(Cause.BROKEN, detail)
         self.calls.append(ReplyCall(StreamedText(self.secret), kind=kind))
         return self.calls[-1]
 

@@ -32,6 +32,7 @@ class Endpoint:
     base_url: str
     api: str
     key: str = field(default="", repr=False)
+    headers: tuple[tuple[str, str], ...] = field(default=(), repr=False)
 
 
 @dataclass(slots=True)

@@ -1,6 +1,7 @@
 """Assembles a Responses API stream."""
 
 import json
+from itertools import count
 
 from conversations.llm.errors import ProviderError
 from conversations.llm.reply import Reply, ReplyCall
@@ -17,6 +18,7 @@ class ResponsesReply(Reply):
         self._items: dict[object, Json] = {}
         self._streamed: set[object] = set()
         self._slots: dict[object, int] = {}
+        self._new_slots = count(1)
 
     def feed(self, event: Json) -> None:
         index = self._slot(event)
@@ -67,7 +69,7 @@ class ResponsesReply(Reply):
             or kind.endswith("item.added")
             or (kind.endswith("item.done") and slot in self._items)
         ):
-            slot = self._slots[item_id] = self._slots[index] = max(self._slots.values(), default=0) + 1
+            slot = self._slots[item_id] = self._slots[index] = next(self._new_slots)
         return slot
 
     def _add_text(self, index: object, text: str) -> None:

@@ -11,23 +11,37 @@ from conversations.llm.errors import Cause, ProviderError
 from conversations.llm.request import Json
 
 DONE: Json = {}
+# An event may hold an image.
+MAX_EVENT_BYTES = 20_000_000
+# An event's lines are tried as JSON as each comes. After this many, only the blank line ends it.
+MAX_TRIES = 50
 
 
 class EventReader:
     def __init__(self) -> None:
         self._decode = codecs.getincrementaldecoder("utf-8-sig")("replace").decode
-        self._partial_line = self._partial_data = self._name = ""
+        self._name = ""
+        self._line_pieces: list[str] = []
+        self._data_lines: list[str] = []
+        self._unfinished_bytes = 0
         self._other_lines: list[str] = []
         self._is_stream = False
 
     def feed(self, chunk: bytes) -> list[Json]:
-        *lines, self._partial_line = (self._partial_line + self._decode(chunk)).split("\n")
+        self._unfinished_bytes += len(chunk)
+        if self._unfinished_bytes > MAX_EVENT_BYTES:
+            raise ProviderError(Cause.BROKEN, f"One event is larger than {MAX_EVENT_BYTES:,} bytes.")
+        self._line_pieces.append(self._decode(chunk))
+        if "\n" not in self._line_pieces[-1]:
+            return []
+        *lines, rest = "".join(self._line_pieces).split("\n")
+        self._line_pieces = [rest]
         events: list[Json] = []
         for line in lines:
             if line.startswith("data:"):
                 self._add_data(line[5:].strip(), events)
             elif not line.strip():
-                if self._partial_data:
+                if self._data_lines and not self._parse(events):
                     events += self._unparsed()
                 self._name = ""
             elif line.startswith("event:"):
@@ -37,6 +51,8 @@ class EventReader:
                 self._add_data(line[6:].strip(), events)
             elif not self._is_stream and not line.startswith((":", "id:", "retry:")):
                 self._other_lines.append(line)
+        if events:
+            self._unfinished_bytes = len(rest)
         return events
 
     def close(self) -> list[Json]:
@@ -46,7 +62,7 @@ class EventReader:
         text = "\n".join(self._other_lines)
         try:
             whole = json.loads(text)
-        except ValueError:
+        except (ValueError, RecursionError):
             whole = text[:200] or "an empty body"
         if isinstance(whole, dict) and (whole.get("choices") or whole.get("output")):
             return [whole, DONE]
@@ -60,20 +76,27 @@ class EventReader:
         if data == "[DONE]":
             events.append(DONE)
             return
-        self._partial_data += data
+        if data:
+            self._data_lines.append(data)
+            if len(self._data_lines) <= MAX_TRIES:
+                self._parse(events)
+
+    def _parse(self, events: list[Json]) -> bool:
         try:
-            event = json.loads(self._partial_data)
-        except ValueError:
-            return  # the rest may be on the next line
-        self._partial_data = ""
+            event = json.loads("".join(self._data_lines))
+        except (ValueError, RecursionError):
+            return False  # the rest may be on the next line
+        self._data_lines = []
         if self._name == "error" or isinstance(event, list):
             events += [{"type": "error", "error": event}] if event else []
         elif isinstance(event, dict) and event:
             events.append(event)
+        return True
 
     def _unparsed(self) -> list[Json]:
         """Words are a keep-alive. Broken JSON is a lost piece, so the reply cannot be trusted."""
-        data, self._partial_data = self._partial_data, ""
+        data = "".join(self._data_lines)
+        self._data_lines = []
         if self._name == "error":
             return [{"type": "error", "error": data}]
         return [{"type": "error", "error": f"Malformed event: {data[:200]}"}] if data.startswith("{") else []

@@ -13,7 +13,8 @@ FOR_ONE_TURN = {
     Workaround.UNNAMED_CHOICE,
     Workaround.NO_CHOICE,
 }
-MISSING = r"(?=.*(missing|must be passed|required|must be provided))"
+# The lookaheads are anchored, or they would be tried again from every character.
+MISSING = r"\A(?=.*(missing|must be passed|required|must be provided))"
 
 
 def remedy(request: Request, api: str, error: ProviderError) -> Workaround | None:
@@ -27,8 +28,8 @@ def remedy(request: Request, api: str, error: ProviderError) -> Workaround | Non
     rules = [
         (Workaround.NO_STREAM_OPTIONS, chat, r"stream_options|include_usage"),
         (Workaround.COMPLETION_TOKENS, "max_tokens" in request.options, r"max_completion_tokens"),
-        (Workaround.NO_REASONING_EFFORT, chat and request.tools, r"(?=.*tools).*reasoning_effort"),
-        (Workaround.NO_ENCRYPTED_REASONING, not chat, r"(?=.*encrypted.content).*support|\binclude\b"),
+        (Workaround.NO_REASONING_EFFORT, chat and request.tools, r"\A(?=.*tools).*reasoning_effort"),
+        (Workaround.NO_ENCRYPTED_REASONING, not chat, r"\A(?=.*encrypted.content).*support|\binclude\b"),
         (Workaround.NO_IMAGES, any(call.images for call in calls), r"image|vision"),
         (Workaround.PAD_REASONING, chat, MISSING + r".*reasoning_content"),
         (Workaround.PAD_SIGNATURE, chat and calls, MISSING + r".*thought.?signature"),

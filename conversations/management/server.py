@@ -1,8 +1,11 @@
 """Daphne, plus a start and a stop for the engine, and limits on what a client can make it hold."""
 
 import asyncio
+import ctypes
 import gc
+import platform
 import socket
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -19,6 +22,9 @@ from tools.builtin import places
 
 reactor: Any = installed_reactor
 MAX_BODY_BYTES = max(settings.MAX_IMPORT_BYTES, settings.DATA_UPLOAD_MAX_MEMORY_SIZE) + 100_000
+# Daphne hands a body over whole, so this many bytes of large ones are let through at a time.
+MAX_HELD_BYTES = 3 * MAX_BODY_BYTES
+LARGE_BODY_BYTES = 500_000
 MAX_UNSENT_BYTES = 1_000_000
 SOCKET_STALL_SECONDS, DOWNLOAD_STALL_SECONDS = 3.0, 60.0
 LAST_REQUESTS_SECONDS = 2
@@ -28,6 +34,11 @@ class BoundedRequest(WebRequest):  # type: ignore[misc]
     """Daphne takes in a whole body before the application can refuse it."""
 
     received = 0
+    held = 0
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        # Twisted would parse every form on the event loop, and Daphne then ignores the result.
+        super().__init__(*arguments, parsePOSTFormSubmission=False, **options)
 
     def handleContentChunk(self, data: bytes) -> None:
         self.received += len(data)
@@ -40,7 +51,10 @@ class BoundedRequest(WebRequest):  # type: ignore[misc]
             self.basic_error(413, b"Content Too Large", "The limit is TRACECHAT_MAX_IMPORT_BYTES.")
         elif self.server.is_leaving:
             self.basic_error(503, b"Service Unavailable", "The server is stopping.")
+        elif self.received > LARGE_BODY_BYTES and self.server.held_bytes() + self.received > MAX_HELD_BYTES:
+            self.basic_error(503, b"Service Unavailable", "Other uploads are being read. Try again shortly.")
         else:
+            self.held = self.received
             super().requestReceived(command, path, version)
 
     def handle_exception(self, exception: BaseException) -> None:
@@ -61,6 +75,11 @@ class Server(Daphne):  # type: ignore[misc]
         super().__init__(application, ["adopted"], ready_callable=self._adopt, request_buffer_size=2**16)
         self.endpoints: list[str] = []
         self.listener, self.on_ready, self.has_model = listener, on_ready, has_model
+
+    def held_bytes(self) -> int:
+        return sum(
+            getattr(protocol, "held", 0) for protocol in self.connections if not self._has_gone(protocol)
+        )
 
     def _adopt(self) -> None:
         build = self.http_factory.buildProtocol
@@ -83,6 +102,9 @@ class Server(Daphne):  # type: ignore[misc]
         places.find("London")
         if self.has_model:
             await http_transport()
+        # A send gives up the interpreter some 200 times, and beside an export waits this long to get it back.
+        sys.setswitchinterval(0.001)
+        _return_large_blocks_to_the_system()
         gc.freeze()  # full collections would otherwise walk all the imported code, and pause every stream
         gc.set_threshold(10_000)  # at the default of 700, collecting takes 6% of a busy server's time
 
@@ -100,7 +122,7 @@ class Server(Daphne):  # type: ignore[misc]
     async def _end_requests(self) -> None:
         """A view's thread needs the loop in order to end, and the process waits for its threads."""
         self.is_leaving = True
-        views = asyncio.create_task(asyncio.to_thread(threads.pool.shutdown))
+        views = asyncio.create_task(asyncio.to_thread(threads.shut_down))
         await asyncio.wait([views], timeout=LAST_REQUESTS_SECONDS)
         for protocol in self.connections:
             self.protocol_disconnected(protocol)
@@ -123,6 +145,13 @@ class Server(Daphne):  # type: ignore[misc]
         if message["type"] == "websocket.accept":
             _write_at_once(transport)
         await super().handle_reply(protocol, message)
+
+
+def _return_large_blocks_to_the_system() -> None:
+    """glibc would keep them for each thread: 64 results of 10 MB then peak at 520 MB, and not 280."""
+    mmap_threshold = -3
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(mmap_threshold, 2_000_000)
 
 
 def _write_at_once(transport: Any) -> None:

@@ -1,8 +1,11 @@
 from django.conf import settings
+from django.contrib.auth.models import User
 from django.db import models
+from django.utils import timezone
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
+from conversations.models.accounts import is_trusted
 from conversations.models.provider import Provider
 
 DEFAULT_PROMPT = (
@@ -19,9 +22,9 @@ DEFAULT_STARTERS = [
 
 
 class Assistant(models.Model):
-    name = models.CharField(_("name"), max_length=100, unique=True)
+    name = models.CharField(_("name"), max_length=100)
     provider = models.ForeignKey(
-        Provider, models.CASCADE, related_name="assistants", verbose_name=_("provider")
+        Provider, models.PROTECT, related_name="assistants", verbose_name=_("provider")
     )
     model = models.CharField(_("model"), max_length=200, blank=True)
     system_prompt = models.TextField(_("system prompt"), blank=True, default=DEFAULT_PROMPT)
@@ -36,6 +39,15 @@ class Assistant(models.Model):
     starters = models.TextField(_("starter prompts"), blank=True)
     is_default = models.BooleanField(_("use for new chats"), default=False)
     is_active = models.BooleanField(_("available to users"), default=True)
+    # An assistant is never deleted: the log, the dashboard and the privacy of old prompts refer to it.
+    archived_at = models.DateTimeField(null=True, editable=False)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["name"], condition=models.Q(archived_at=None), name="assistant_names_differ"
+            )
+        ]
 
     def __str__(self) -> str:
         if self.name == "Offline demo":
@@ -45,11 +57,18 @@ class Assistant(models.Model):
     @classmethod
     def available(cls) -> list["Assistant"]:
         """The default comes first: the chosen one, else the environment's, else any real model."""
-        active = cls.objects.filter(is_active=True).select_related("provider")
+        active = cls.objects.filter(is_active=True, archived_at=None).select_related("provider")
         return sorted(
             (assistant for assistant in active if assistant.provider.is_available),
             key=lambda a: (not a.is_default, a.provider.is_demo, a.provider.kind == "stored", a.pk),
         )
+
+    @classmethod
+    def available_to(cls, user: User) -> list["Assistant"]:
+        """The offline demo is for trying the site out, so once there is a model only admins keep it."""
+        available = cls.available()
+        real = [assistant for assistant in available if not assistant.provider.is_demo]
+        return available if is_trusted(user) or not real else real
 
     @classmethod
     def create_built_ins(cls) -> None:
@@ -57,6 +76,15 @@ class Assistant(models.Model):
             provider, created = Provider.objects.get_or_create(kind=kind, defaults={"name": name})
             if created:
                 cls.objects.create(name=name, provider=provider, model=model)
+
+    def archive(self) -> None:
+        self.archived_at = timezone.now()
+        self.is_default = False
+        self.save(update_fields=["archived_at", "is_default"])
+
+    @property
+    def is_withdrawn(self) -> bool:
+        return self.archived_at is not None or not self.is_active
 
     @property
     def model_id(self) -> str:

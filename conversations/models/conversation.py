@@ -24,15 +24,22 @@ class Conversation(models.Model):
     owner = models.ForeignKey(
         settings.AUTH_USER_MODEL, models.PROTECT, db_index=False, verbose_name=_("user")
     )
-    assistant = models.ForeignKey("Assistant", models.SET_NULL, null=True, verbose_name=_("assistant"))
+    assistant = models.ForeignKey("Assistant", models.PROTECT, null=True, verbose_name=_("assistant"))
     title = CleanText(_("title"))
     head = models.ForeignKey("Turn", models.SET_NULL, null=True, related_name="+")
     origin = models.CharField(_("origin"), max_length=8, choices=Origin, default=Origin.CHAT)
     updated_at = models.DateTimeField(_("updated"), default=timezone.now)
     deleted_at = models.DateTimeField(_("deleted"), null=True)
+    # Of an imported conversation's content, by which a second import of it is recognised.
+    fingerprint = models.CharField(max_length=64, blank=True)
 
     class Meta:
         verbose_name, verbose_name_plural = _("conversation"), _("conversations")
+        constraints = [
+            models.UniqueConstraint(
+                fields=["fingerprint", "owner"], condition=~models.Q(fingerprint=""), name="imported_once"
+            )
+        ]
         indexes = [
             models.Index(fields=["owner", "-updated_at"], name="sidebar"),
             # The admin's list, the export of conversations, and `purge`.

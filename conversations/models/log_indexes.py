@@ -14,7 +14,7 @@ COLUMNS = (
 SLOW_MS = 2000
 # Few calls have any of these. SQLite uses a partial index only for a query that has one of its very terms.
 UNUSUAL = {
-    "status": ("awaiting_approval", "running", "failed", "interrupted", "denied", "cancelled"),
+    "status": ("queued", "awaiting_approval", "running", "failed", "interrupted", "denied", "cancelled"),
     "origin": ("provider", "manual", "import", "demo"),
     "verdict": ("good", "bad"),
     "rating": (1, -1),

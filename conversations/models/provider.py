@@ -4,6 +4,7 @@ from urllib.parse import urlsplit
 from cryptography.fernet import Fernet, InvalidToken
 from django.conf import settings
 from django.db import models
+from django.utils import timezone
 from django.utils.crypto import salted_hmac
 from django.utils.translation import gettext_lazy as _
 
@@ -29,6 +30,7 @@ class Provider(models.Model):
     base_url = models.CharField(_("base URL"), max_length=500)
     api = models.CharField(_("API"), max_length=12, choices=Api, default=Api.CHAT)
     encrypted_key = models.TextField(blank=True)
+    archived_at = models.DateTimeField(null=True, editable=False)
 
     class Meta:
         constraints = [
@@ -42,31 +44,38 @@ class Provider(models.Model):
     def set_key(self, key: str) -> None:
         self.encrypted_key = _cipher().encrypt(key.encode()).decode() if key else ""
 
+    def archive(self) -> None:
+        """The key is erased. The row stays for its assistants, which the log refers to."""
+        for assistant in self.assistants.filter(archived_at=None):
+            assistant.archive()
+        self.set_key("")
+        self.archived_at = timezone.now()
+        self.save()
+
     @property
     def is_demo(self) -> bool:
         return self.kind == self.Kind.DEMO
 
     @property
     def is_available(self) -> bool:
-        return self.kind != self.Kind.ENVIRONMENT or bool(settings.OPENAI_API_KEY or settings.OPENAI_BASE_URL)
+        if self.kind == self.Kind.ENVIRONMENT:
+            return bool(settings.OPENAI_API_KEY or settings.OPENAI_BASE_URL)
+        return self.archived_at is None
 
     @property
     def wire_format(self) -> str:
         if self.kind != self.Kind.ENVIRONMENT:
             return self.api
-        return (
-            "responses"
-            if urlsplit(settings.OPENAI_BASE_URL or OPENAI_URL).hostname == "api.openai.com"
-            else "chat"
-        )
+        return "responses" if _environment_host() == "api.openai.com" else "chat"
 
     def endpoint(self) -> Endpoint:
         if self.is_demo:
             return Endpoint("", "demo")
-        if not self.is_available:
-            raise ProviderError(Cause.KEY, "Neither OPENAI_API_KEY nor OPENAI_BASE_URL is set.")
         if self.kind == self.Kind.ENVIRONMENT:
-            return Endpoint(settings.OPENAI_BASE_URL or OPENAI_URL, self.wire_format, settings.OPENAI_API_KEY)
+            if not self.is_available:
+                raise ProviderError(Cause.KEY, "Neither OPENAI_API_KEY nor OPENAI_BASE_URL is set.")
+            address = settings.OPENAI_BASE_URL or OPENAI_URL
+            return Endpoint(address, self.wire_format, settings.OPENAI_API_KEY, _environment_headers())
         try:
             key = _cipher().decrypt(self.encrypted_key).decode() if self.encrypted_key else ""
         except InvalidToken:
@@ -74,6 +83,18 @@ class Provider(models.Model):
                 Cause.KEY, "The site's secret key has changed. Enter the API key again."
             ) from None
         return Endpoint(self.base_url, self.api, key)
+
+
+def _environment_host() -> str:
+    return urlsplit(settings.OPENAI_BASE_URL or OPENAI_URL).hostname or ""
+
+
+def _environment_headers() -> tuple[tuple[str, str], ...]:
+    headers = dict(settings.OPENAI_CUSTOM_HEADERS)
+    if _environment_host().endswith(".openai.com"):
+        headers["OpenAI-Organization"] = settings.OPENAI_ORG_ID
+        headers["OpenAI-Project"] = settings.OPENAI_PROJECT_ID
+    return tuple((name, value) for name, value in headers.items() if value)
 
 
 def _cipher() -> Fernet:

@@ -13,12 +13,13 @@ def new_token() -> str:
 
 
 class Share(models.Model):
-    """A public link to a copy of a conversation, made at the moment of sharing."""
+    """A link to a copy of a conversation, made at the moment of sharing."""
 
     token = models.CharField(max_length=32, unique=True, default=new_token)
     conversation = models.ForeignKey(
         "Conversation", models.CASCADE, related_name="shares", verbose_name=_("conversation")
     )
+    is_public = models.BooleanField(_("opens without signing in"), default=False)
     with_outputs = models.BooleanField(_("with tool outputs"))
     created_at = models.DateTimeField(_("created"), default=timezone.now)
     expires_at = models.DateTimeField(_("expires"), null=True)

@@ -9,6 +9,8 @@ class SiteSettings(models.Model):
     sharing = models.BooleanField(
         _("allow share links"), default=True, help_text=_("When off, no link opens and none can be made.")
     )
+    # What the current setup link is derived from. It is emptied when an admin appears.
+    setup_nonce = models.CharField(max_length=32, blank=True, editable=False)
 
     class Meta:
         verbose_name = verbose_name_plural = _("site settings")

@@ -11,13 +11,14 @@ from conversations.models import log_indexes
 from conversations.models.fields import CleanJson, CleanText
 
 PREVIEW_CHARS = 6000
-OPEN = ("awaiting_approval", "running")
+OPEN = ("queued", "awaiting_approval", "running")
 
 
 class ToolCall(models.Model):
     """One invocation. These rows are the log."""
 
     class Status(models.TextChoices):
+        QUEUED = "queued", _("Queued")
         AWAITING_APPROVAL = "awaiting_approval", _("Awaiting approval")
         RUNNING = "running", _("Running")
         SUCCEEDED = "succeeded", _("Succeeded")
@@ -52,7 +53,9 @@ class ToolCall(models.Model):
     user = models.ForeignKey(
         settings.AUTH_USER_MODEL, models.PROTECT, related_name="+", db_index=False, verbose_name=_("user")
     )
-    assistant = CleanText(_("assistant"), blank=True)
+    assistant = models.ForeignKey(
+        "Assistant", models.PROTECT, null=True, related_name="+", db_index=False, verbose_name=_("assistant")
+    )
     model = CleanText(_("model"), blank=True)
     origin = models.CharField(_("origin"), max_length=8, choices=Origin, default=Origin.MODEL)
     position = models.PositiveIntegerField(default=0)
@@ -74,6 +77,8 @@ class ToolCall(models.Model):
     )
     decided_at = models.DateTimeField(null=True)
     denial_reason = CleanText(blank=True)
+    # The tool's runs in other versions of the conversation, for which approval was asked: see policy.py.
+    repeats = CleanJson(null=True)
 
     verdict = models.CharField(_("verdict"), max_length=4, choices=Verdict, blank=True)
     verdict_by = models.ForeignKey(
@@ -86,7 +91,7 @@ class ToolCall(models.Model):
     output_chars = models.PositiveIntegerField(default=0)
     # Large values come last: SQLite reads a row from its start.
     private = CleanJson(null=True)
-    # For people only: {"chart", "files", "credit"}.
+    # For people only: {"chart", "files", "credit", "left_out", "is_cut"}.
     extras = CleanJson(null=True)
     arguments = CleanText(_("arguments"), blank=True)
     traceback = CleanText(blank=True)
@@ -109,7 +114,7 @@ class ToolCall(models.Model):
         return cls.objects.defer("output").annotate(preview=Left("output", PREVIEW_CHARS))
 
     @classmethod
-    def values_in_use(cls, column: Literal["name", "model", "assistant"]) -> list[str]:
+    def values_in_use(cls, column: Literal["name", "model"]) -> list[str]:
         """A seek in the column's index for each value, where DISTINCT would read all of it."""
         following = f"SELECT MIN({column}) FROM {cls._meta.db_table} WHERE {column} > found.value"
         with connection.cursor() as cursor:
@@ -122,6 +127,11 @@ class ToolCall(models.Model):
     @cached_property
     def preview(self) -> str:
         return self.output[:PREVIEW_CHARS]
+
+    def unload_output(self) -> None:
+        """Keep only the preview in memory, as in `previews`."""
+        self.preview = self.preview
+        vars(self).pop("output", None)
 
     @property
     def is_open(self) -> bool:

@@ -37,6 +37,8 @@ class Trace:
     def absorb(self, rows: Sequence[Message | Round | ToolCall]) -> None:
         """Take in rows that have been committed, in place of their earlier versions."""
         for row in rows:
+            if isinstance(row, ToolCall):
+                row.unload_output()
             known: list = {Message: self.messages, Round: self.rounds, ToolCall: self.calls}[type(row)]  # type: ignore[type-arg,assignment]
             if row in known:
                 known[known.index(row)] = row

@@ -31,7 +31,7 @@ class Turn(models.Model):
     parent = models.ForeignKey("self", models.DO_NOTHING, null=True, related_name="children")
     depth = models.PositiveIntegerField(default=0)
     submit_key = models.CharField(max_length=64)
-    assistant = models.ForeignKey("Assistant", models.SET_NULL, null=True)
+    assistant = models.ForeignKey("Assistant", models.PROTECT, null=True)
     tools = models.JSONField(default=list)
     tools_off = models.JSONField(default=list)
     tool_choice = models.CharField(max_length=64, default="auto")
@@ -70,6 +70,10 @@ class Turn(models.Model):
             # The reviewers' list of rated answers.
             models.Index(fields=["created_at"], condition=~models.Q(rating=0), name="rated_turns"),
         ]
+
+    @property
+    def question(self) -> str:
+        return self.messages.get(position=0).content
 
     @property
     def is_finished(self) -> bool:

@@ -5,7 +5,8 @@ from datetime import timedelta
 from django.contrib.auth.models import User
 from django.utils import timezone
 
-from conversations.actions import Refused
+from conversations import policy
+from conversations.actions import RESEND_WINDOW, Refused, lock
 from conversations.engine import calls, results
 from conversations.models import ToolCall
 from conversations.models.transactions import writing
@@ -14,12 +15,34 @@ from tools import Context
 from tools.definition import Tool
 
 
-def run(user: User, tool: Tool, arguments: str, sample_data: bool = False) -> ToolCall:
-    call = ToolCall(user=user, origin="manual", name=tool.name, arguments=arguments, freeform=tool.freeform)
-    call.status = ToolCall.Status.RUNNING
-    if tool.needs_approval:
-        call.approved, call.decided_by, call.decided_at = True, user, timezone.now()
+class NeedsApproval(Exception):
+    pass
+
+
+def run(user: User, tool: Tool, arguments: str, key: str, is_approved: bool, sample_data: bool) -> ToolCall:
+    """The key names one showing of the form, so that sending it twice runs the tool once."""
+    call = ToolCall(
+        user=user,
+        origin=ToolCall.Origin.MANUAL,
+        provider_id=key,
+        name=tool.name,
+        arguments=arguments,
+        freeform=tool.freeform,
+        status=ToolCall.Status.RUNNING,
+    )
+    if is_approved:
+        call.approved = True
+        call.decided_by = user
+        call.decided_at = timezone.now()
     with writing():
+        lock(user)
+        if key and (earlier := _with_key(call)):
+            return earlier
+        (ruling,) = policy.rule_on([call])
+        if ruling.refusal:
+            raise Refused(ruling.refusal)
+        if ruling.needs_approval:
+            raise NeedsApproval
         call.save()
     try:
         ending = service.wait_for(calls.invoke(call, Context(user, sample_data=sample_data)))
@@ -28,6 +51,11 @@ def run(user: User, tool: Tool, arguments: str, sample_data: bool = False) -> To
     with writing():
         results.save([ending])
     return ending.call
+
+
+def _with_key(call: ToolCall) -> ToolCall | None:
+    recent = ToolCall.previews().filter(user=call.user, created_at__gt=timezone.now() - RESEND_WINDOW)
+    return recent.filter(origin=call.origin, provider_id=call.provider_id, arguments=call.arguments).first()
 
 
 def close_abandoned_runs() -> None:

@@ -1,13 +1,15 @@
 import json
+import uuid
 
 from django.core.exceptions import PermissionDenied
 from django.http import Http404, HttpResponse
-from django.shortcuts import render
+from django.shortcuts import get_object_or_404, render
 
 from conversations import toolbox
 from conversations.models import Assistant, ToolCall
 from conversations.playground import runs
 from conversations.playground.forms import ArgumentsForm
+from conversations.web import threads
 from conversations.web.call_view import CallView
 from conversations.web.http import Request, number
 from conversations.web.views.calls import visible_calls
@@ -16,7 +18,9 @@ from conversations.web.views.calls import visible_calls
 def index(request: Request) -> HttpResponse:
     tools, hub = toolbox.everything(), toolbox.hub()
     if not request.user.is_staff:
-        offered = {name for a in Assistant.available() for name in toolbox.offered(a, request.user)}
+        offered = {
+            name for a in Assistant.available_to(request.user) for name in toolbox.offered(a, request.user)
+        }
         tools = {name: tool for name, tool in tools.items() if name in offered}
     away = {f"MCP: {server.name}" for server in hub.servers if server.state != "connected"}
     entries = [
@@ -33,31 +37,37 @@ def index(request: Request) -> HttpResponse:
     )
 
 
+@threads.waiting
 def run(request: Request, name: str) -> HttpResponse:
     if not request.user.is_staff:
         raise PermissionDenied
     if (tool := toolbox.everything().get(name)) is None:
         raise Http404
     again = number(request, "again")
-    original = visible_calls(request.user).get(pk=again, name=name) if again else None
-    form = ArgumentsForm(
-        tool, request.POST if request.method == "POST" else None, original.arguments if original else ""
-    )
+    original = get_object_or_404(visible_calls(request.user), pk=again, name=name) if again else None
+    data = request.POST if request.method == "POST" else None
+    form = ArgumentsForm(tool, data, original.arguments if original else None)
     context = {
         "tool": tool,
         "form": form,
+        "key": uuid.uuid4().hex,
         "original": original and CallView(original),
         "on_server": True,
         "tracebacks": True,
     }
     if form.is_valid():
         # The approval names the arguments that were shown, so editing them asks again.
-        if tool.needs_approval and request.POST.get("approved") != json.dumps(form.arguments):
+        approval = json.dumps(form.arguments)
+        is_approved = request.POST.get("approved") == approval
+        sample_data = bool(original and original.model == "offline-demo")
+        key = request.POST.get("key", "")[:64]
+        try:
+            context["result"] = CallView(
+                runs.run(request.user, tool, form.arguments, key, is_approved, sample_data)
+            )
+        except runs.NeedsApproval:
             context["asking"] = CallView(
                 ToolCall(name=name, arguments=form.arguments, freeform=tool.freeform)
             )
-            context["approval"] = json.dumps(form.arguments)
-        else:
-            sample_data = bool(original and original.model == "offline-demo")
-            context["result"] = CallView(runs.run(request.user, tool, form.arguments, sample_data))
+            context["approval"] = approval
     return render(request, "playground/run_form.html" if request.htmx else "playground/run.html", context)

@@ -126,8 +126,14 @@ class AssistantForm(AssistantModelForm):
         self.initial["hosted_tools"] = [tool["type"] for tool in self.instance.hosted_tools]
         usable = [provider.pk for provider in Provider.objects.all() if provider.is_available]
         fields["provider"].queryset = Provider.objects.filter(
-            pk__in=[*usable, self.instance.provider_id or 0]
+            pk__in=[*usable, self.instance.provider_id or 0], archived_at=None
         )
+
+    def clean_name(self) -> str:
+        name: str = self.cleaned_data["name"]
+        if Assistant.objects.filter(name=name, archived_at=None).exclude(pk=self.instance.pk).exists():
+            raise forms.ValidationError(_("Another assistant has this name."))
+        return name
 
     def clean_hosted_tools(self) -> list[Json]:
         provider, chosen = self.cleaned_data.get("provider"), self.cleaned_data["hosted_tools"]

@@ -6,7 +6,7 @@ from importlib import import_module
 
 from conversations.llm import workarounds
 from conversations.llm.errors import ProviderError
-from conversations.llm.exchange import CLIENT, exchange, http_transport
+from conversations.llm.exchange import CLIENT, Limits, exchange, http_transport
 from conversations.llm.formats import FORMATS
 from conversations.llm.reply import Reply
 from conversations.llm.request import Endpoint, Entry, PastCall, Request
@@ -14,7 +14,7 @@ from conversations.llm.text import clean
 from tools import Context
 from tools.builtin import clock
 from tools.definition import Tool
-from tools.execution import execute
+from tools.execution import Executor
 
 SECONDS = 45
 CLOCK: Tool = clock.get_time.tool  # type: ignore[attr-defined]
@@ -27,7 +27,7 @@ async def try_tool_call(endpoint: Endpoint, model: str) -> tuple[bool, str]:
     calls = []
     for n, call in enumerate(reply.calls):
         arguments = call.arguments.read(final=True)
-        outcome = await execute(CLOCK, arguments, Context(), SECONDS, lambda: None)
+        outcome = await Executor(SECONDS).run(CLOCK, arguments, Context())
         if call.name != CLOCK.name or outcome.failure:
             return False, f"{call.name} {arguments}"
         calls.append(
@@ -51,7 +51,7 @@ async def _ask(endpoint: Endpoint, request: Request) -> tuple[Request, Reply]:
     while True:
         reply = FORMATS[endpoint.api].reply(endpoint.key)
         try:
-            await exchange(await http_transport(), endpoint, request, reply, SECONDS)
+            await exchange(await http_transport(), endpoint, request, reply, Limits(SECONDS))
             return request, reply
         except ProviderError as error:
             if not (remedy := workarounds.remedy(request, endpoint.api, error)):

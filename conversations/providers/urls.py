@@ -10,5 +10,5 @@ urlpatterns = [
     path("assistants/new/", views.assistant, name="new-assistant"),
     path("assistants/try/", views.try_assistant, name="try-assistant"),
     path("assistants/<int:pk>/", views.assistant, name="assistant"),
-    path("assistants/<int:pk>/delete/", views.delete_assistant, name="delete-assistant"),
+    path("assistants/<int:pk>/archive/", views.archive_assistant, name="archive-assistant"),
 ]

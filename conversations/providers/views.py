@@ -2,8 +2,9 @@ import re
 
 from django.contrib import messages
 from django.contrib.auth.decorators import permission_required
+from django.db.models import Prefetch
 from django.http import HttpResponse
-from django.shortcuts import redirect, render
+from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
@@ -16,7 +17,7 @@ from conversations.models.transactions import writing
 from conversations.providers import probe
 from conversations.providers.forms import AssistantForm, ProviderForm
 from conversations.providers.presets import PRESETS
-from conversations.web import service
+from conversations.web import service, threads
 from conversations.web.http import Request
 from conversations.web.wording import CAUSES
 
@@ -25,17 +26,21 @@ for_admins = permission_required("conversations.change_provider", raise_exceptio
 
 @for_admins
 def index(request: Request) -> HttpResponse:
-    providers = [p for p in Provider.objects.prefetch_related("assistants").order_by("-pk") if p.is_available]
-    default = next(iter(Assistant.available()), None)
-    return render(request, "providers/index.html", {"providers": providers, "default": default})
+    current = Prefetch("assistants", Assistant.objects.filter(archived_at=None))
+    providers = Provider.objects.prefetch_related(current).order_by("-pk")
+    context = {
+        "providers": [each for each in providers if each.is_available],
+        "default": next(iter(Assistant.available()), None),
+        "archived": Assistant.objects.exclude(archived_at=None).order_by("-archived_at"),
+    }
+    return render(request, "providers/index.html", context)
 
 
+@threads.waiting
 @for_admins
 def provider(request: Request, pk: int | None = None) -> HttpResponse:
     """Every button posts in the background, so a typed key never has to come back in a page."""
-    instance = (
-        Provider.objects.get(pk=pk, kind=Provider.Kind.STORED) if pk else Provider(**PRESETS[0]._asdict())
-    )
+    instance = _stored_provider(pk) if pk else Provider(**PRESETS[0]._asdict())
     form, action = ProviderForm(request.POST or None, instance=instance), request.POST.get("action")
     if request.method != "POST":
         return render(request, "providers/provider.html", {"form": form, "presets": PRESETS})
@@ -58,8 +63,9 @@ def provider(request: Request, pk: int | None = None) -> HttpResponse:
 
 @for_admins
 def assistant(request: Request, pk: int | None = None) -> HttpResponse:
-    form = AssistantForm(request.POST or None, instance=Assistant.objects.get(pk=pk) if pk else None)
+    form = AssistantForm(request.POST or None, instance=get_object_or_404(Assistant, pk=pk) if pk else None)
     if form.is_valid():
+        form.instance.archived_at = None
         with writing():
             if form.save().is_default:
                 Assistant.objects.exclude(pk=form.instance.pk).update(is_default=False)
@@ -68,6 +74,7 @@ def assistant(request: Request, pk: int | None = None) -> HttpResponse:
     return render(request, "providers/assistant.html", {"form": form})
 
 
+@threads.waiting
 @for_admins
 @require_POST
 def try_assistant(request: Request) -> HttpResponse:
@@ -77,7 +84,7 @@ def try_assistant(request: Request) -> HttpResponse:
     )
     if (
         found := Provider.objects.exclude(kind=Provider.Kind.DEMO)
-        .filter(pk=chosen if chosen.isdecimal() else 0)
+        .filter(archived_at=None, pk=chosen if chosen.isdecimal() else 0)
         .first()
     ):
         model = Assistant(model=request.POST.get("model", "")).model_id
@@ -88,23 +95,28 @@ def try_assistant(request: Request) -> HttpResponse:
 @for_admins
 @require_POST
 def delete_provider(request: Request, pk: int) -> HttpResponse:
-    Provider.objects.get(pk=pk, kind=Provider.Kind.STORED).delete()
+    with writing():
+        _stored_provider(pk).archive()
     return HttpResponseClientRedirect(reverse("models"))
 
 
 @for_admins
 @require_POST
-def delete_assistant(request: Request, pk: int) -> HttpResponse:
-    Assistant.objects.get(pk=pk).delete()
+def archive_assistant(request: Request, pk: int) -> HttpResponse:
+    get_object_or_404(Assistant, pk=pk).archive()
     return HttpResponseClientRedirect(reverse("models"))
+
+
+def _stored_provider(pk: int) -> Provider:
+    return get_object_or_404(Provider, pk=pk, kind=Provider.Kind.STORED, archived_at=None)
 
 
 def _save(form: ProviderForm) -> HttpResponse:
     with writing():
         saved, model = form.save(), form.cleaned_data["model"]
-        if not model or saved.assistants.filter(model=model).exists():
+        if not model or saved.assistants.filter(model=model, archived_at=None).exists():
             return HttpResponseClientRedirect(reverse("models"))
-        taken = Assistant.objects.filter(name=model[:100]).exists()
+        taken = Assistant.objects.filter(name=model[:100], archived_at=None).exists()
         name = f"{model[:70]} ({saved.name[:15]} {saved.pk})" if taken else model[:100]
         added = Assistant.objects.create(name=name, provider=saved, model=model)
     return HttpResponseClientRedirect(f"/?assistant={added.pk}")

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 
-from django.db.models import QuerySet
-from django.db.models.functions import Left
+from django.db.models import QuerySet, Value
+from django.db.models.functions import Coalesce, Left
 from django.utils import timezone
 
 from conversations.llm.request import Json
@@ -17,12 +17,12 @@ from conversations.review.filters import LogFilter
 from conversations.web.openai_export import as_openai
 
 # A column's name, and where it comes from.
-COLUMNS = {
+COLUMNS: dict[str, Any] = {
     "id": "id",
     "time": "created_at",
     "user": "user__username",
     "conversation": "turn__conversation",
-    "assistant": "assistant",
+    "assistant": Coalesce("assistant__name", Value("")),
     "model": "model",
     "origin": "origin",
     "tool": "name",
@@ -55,13 +55,20 @@ def lines(log: LogFilter, kind: str) -> Iterator[str]:
     elif kind == "jsonl":
         yield from (_json_line(_uncut(row)) for row in _rows(log))
     else:
-        for conversation in _conversations(log).order_by("updated_at").iterator():
+        for conversation in _one_by_one(_conversations(log).order_by("updated_at")):
             try:
                 for leaf in _branches(log, conversation):
                     yield _json_line(as_openai(conversation, with_private_prompt=True, leaf=leaf))
             except LookupError:
                 if Conversation.objects.filter(pk=conversation.pk).exists():  # else purged meanwhile
                     raise
+
+
+def _one_by_one(conversations: QuerySet[Conversation]) -> Iterator[Conversation]:
+    """The ids come first. An open query would hold SQLite's snapshot, and with it all that is purged."""
+    for pk in list(conversations.values_list("pk", flat=True)):
+        # One with no head is being imported or erased.
+        yield from Conversation.objects.filter(pk=pk).exclude(head=None)
 
 
 def _rows(log: LogFilter) -> Iterator[Json]:

@@ -18,7 +18,7 @@ from django.utils.safestring import SafeString
 from django.utils.translation import gettext_lazy as _
 
 from conversations import toolbox
-from conversations.models import ToolCall, Turn
+from conversations.models import Assistant, ToolCall, Turn
 from conversations.models.log_indexes import SLOW_MS
 
 EARLIEST, LATEST = datetime(1970, 1, 1, tzinfo=UTC), datetime(3000, 1, 1, tzinfo=UTC)
@@ -31,7 +31,7 @@ PERIODS = [
     ("month", _("Last 30 days")),
     ("all", _("All time")),
 ]
-EXACT = ("status", "assistant", "model", "origin", "failure", "rating")
+EXACT = ("status", "model", "origin", "failure", "rating")
 WILDCARD = re.compile(r"\*(.+)\*")
 
 
@@ -112,7 +112,7 @@ class LogFilter(forms.Form):
         known = {
             "tool": [*sorted(f"*{word}*" for word, count in words.most_common(3) if count > 1), *tools],
             "user": list(User.objects.order_by("username").values_list("username", flat=True)),
-            "assistant": ToolCall.values_in_use("assistant"),
+            "assistant": list(Assistant.objects.order_by("name").values_list("name", flat=True)),
             "model": ToolCall.values_in_use("model"),
         }
         for name, values in known.items():
@@ -171,6 +171,8 @@ class LogFilter(forms.Form):
             found.append(Q(name__in=_tools_matching(data["tool"])))
         if data["user"]:
             found.append(Q(user__in=list(User.objects.filter(username=data["user"]))))
+        if data["assistant"]:
+            found.append(Q(assistant__in=list(Assistant.objects.filter(name=data["assistant"]))))
         if data["conversation"]:
             turns = Turn.objects.filter(conversation=data["conversation"])
             found.append(Q(turn__in=list(turns.values_list("pk", flat=True))))

@@ -3,13 +3,12 @@ import threading
 from collections.abc import Iterator
 from datetime import timedelta
 
-from django import forms
 from django.contrib.auth.decorators import permission_required
 from django.core.paginator import Paginator
 from django.db.models import F, QuerySet
 from django.db.models.functions import Left
 from django.http import Http404, HttpResponse, StreamingHttpResponse
-from django.shortcuts import render
+from django.shortcuts import get_object_or_404, render
 from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
@@ -17,10 +16,10 @@ from django.views.decorators.http import require_POST
 from conversations.actions import Refused
 from conversations.llm.request import Json
 from conversations.models import ToolCall, Trace, Turn
-from conversations.review import dashboard, exports
+from conversations.review import dashboard, exports, verdicts
 from conversations.review.filters import LogFilter
+from conversations.web import threads
 from conversations.web.call_view import CallView
-from conversations.web.forms import ActionForm
 from conversations.web.http import REVIEW, Request, as_attachment, number
 from conversations.web.turn_view import TurnView
 from conversations.web.values import brief
@@ -33,11 +32,6 @@ CONTEXT_TURNS = 3
 MAX_DOWNLOADS = 3
 _download_slots = threading.Semaphore(MAX_DOWNLOADS)
 for_reviewers = permission_required(REVIEW, raise_exception=True)
-
-
-class VerdictForm(ActionForm):
-    verdict = forms.ChoiceField(choices=ToolCall.Verdict, required=False)
-    note = forms.CharField(max_length=5000, required=False)
 
 
 @for_reviewers
@@ -53,7 +47,7 @@ def rows(request: Request) -> HttpResponse:
     """The page after a given call, or else the newest calls, which an open log polls for."""
     found = LogFilter(request.GET)
     if after := number(request, "after"):
-        at = ToolCall.objects.values_list("created_at", flat=True).get(pk=after)
+        at = get_object_or_404(ToolCall.objects.only("created_at"), pk=after).created_at
         older = found.calls(until=at + timedelta.resolution).exclude(created_at=at, pk__gte=after)
         return render(request, "review/rows.html", _rows(found, older))
     away = timedelta(seconds=min(number(request, "away") or 0, 10**9))
@@ -66,30 +60,25 @@ def rows(request: Request) -> HttpResponse:
 
 @for_reviewers
 def call(request: Request, pk: int) -> HttpResponse:
-    found = (
-        ToolCall.previews()
-        .select_related("user", "decided_by", "verdict_by", "turn__conversation")
-        .get(pk=pk)
-    )
+    related = ("user", "assistant", "decided_by", "verdict_by", "turn__conversation")
+    found = get_object_or_404(ToolCall.previews().select_related(*related), pk=pk)
     context = _in_context(found.turn) | {"call": found, "each": CallView(found), "opened": pk}
     return render(request, "review/call.html", context)
 
 
 @for_reviewers
 def turn(request: Request, pk: int) -> HttpResponse:
-    found = Turn.objects.select_related("conversation__owner").get(pk=pk)
+    found = get_object_or_404(Turn.objects.select_related("conversation__owner"), pk=pk)
     return render(request, "review/turn.html", _in_context(found) | {"section": "feedback"})
 
 
 @for_reviewers
 @require_POST
 def judge(request: Request, pk: int) -> HttpResponse:
-    data = VerdictForm(request.POST).checked()
-    ToolCall.objects.filter(pk=pk).update(
-        verdict=data["verdict"], verdict_note=data["note"], verdict_by=request.user
-    )
-    judged = ToolCall.objects.filter(pk=pk)
-    context = _rows(LogFilter({}), judged) | {"call": judged.defer("output").get()}
+    form = verdicts.VerdictForm(request.POST)
+    judged, clash = verdicts.save(pk, request.user, form.checked())
+    context = _rows(LogFilter({}), ToolCall.objects.filter(pk=pk))
+    context |= {"call": judged, "clash": clash, "is_saved": True}
     return render(request, "review/judged.html", context)
 
 
@@ -124,6 +113,7 @@ def feedback(request: Request) -> HttpResponse:
     )
 
 
+@threads.waiting
 @for_reviewers
 def export(request: Request, kind: str) -> StreamingHttpResponse:
     found = LogFilter(request.GET)

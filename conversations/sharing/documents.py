@@ -10,6 +10,7 @@ from django.conf import settings
 from django.template.loader import render_to_string
 from django.utils.translation import gettext as _
 
+from conversations.actions import Refused
 from conversations.models import Attachment, Conversation, Message
 from conversations.models.attachment import IMAGE_TYPES
 from conversations.sharing import frozen
@@ -17,6 +18,7 @@ from conversations.web.turn_view import TurnView
 
 STYLES = ("css/base.css", "css/turn.css", "css/replay.css")
 SCRIPTS = ("js/trace.js", "js/replay.js")
+MAX_FILES_MB = 50
 CODE = re.compile(r"(```.*?(?:```|\Z)|`[^`\n]+`)", re.S)
 
 
@@ -33,7 +35,13 @@ def as_html(conversation: Conversation, title: str) -> str:
     style, scripts = "".join(map(_static, STYLES)), [_static(name) for name in SCRIPTS]
     allowed = " ".join(map(_hash, scripts))
     policy = f"default-src 'none'; img-src data:; style-src {_hash(style)}; script-src {allowed}"
-    views = frozen.thaw(frozen.freeze(frozen.finished_path(conversation), with_outputs=True), _data_url)
+    turns = frozen.freeze(frozen.finished_path(conversation), with_outputs=True)
+    if sum(file["size"] for file in frozen.files_in(turns)) > MAX_FILES_MB * 10**6:
+        message = _(
+            "The tools' files come to over %(limit)d MB, too much for one page. Share a link instead."
+        )
+        raise Refused(message % {"limit": MAX_FILES_MB})
+    views = frozen.thaw(turns, _data_url)
     context = {
         "title": title,
         "views": views,
@@ -70,7 +78,10 @@ def _literal(text: str) -> str:
 def _inert(answer: str) -> str:
     """Markdown whose raw HTML stays text, whose images are links, and whose last fence is closed."""
     parts, tail = CODE.split(answer), "\n```" if answer.count("```") % 2 else ""
-    inert = "".join(p if n % 2 else re.sub(r"\\*(<|!(?=\[))", r"\\\1", p) for n, p in enumerate(parts)) + tail
+    inert = (
+        "".join(p if n % 2 else re.sub(r"(?<!\\)\\*+(<|!(?=\[))", r"\\\1", p) for n, p in enumerate(parts))
+        + tail
+    )
     # If the parser disagrees about what was code, nothing is left as markup.
     parsed = comrak.render_markdown(inert)
     return _literal(answer) if "<!-- raw HTML omitted -->" in parsed or "<img" in parsed else inert

@@ -37,7 +37,7 @@ MAX_OUTPUT_CHARS = 50_000
 
 
 def finished_path(conversation: Conversation, last: int | None = None) -> list[int]:
-    path = conversation.tree().path_to(conversation.turns.get(pk=last).pk if last else conversation.head_id)
+    path = conversation.tree().path_to(last or conversation.head_id)
     return path if path and Turn.objects.get(pk=path[-1]).is_finished else path[:-1]
 
 

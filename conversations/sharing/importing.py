@@ -1,5 +1,9 @@
 """Saves another program's conversations as traces. Nothing is run, and no timing is made up."""
 
+import hashlib
+import json
+from collections import Counter
+from collections.abc import Iterator
 from typing import IO
 
 from django.conf import settings
@@ -11,13 +15,10 @@ from conversations.engine import results
 from conversations.llm.request import Json
 from conversations.llm.text import clean, clean_json
 from conversations.models import Conversation, Message, Round, Snapshot, ToolCall, Turn
-from conversations.models.transactions import writing
-from conversations.sharing import openai_files
-from conversations.sharing.openai_files import Said, Transcript
+from conversations.sharing import import_store, openai_files
+from conversations.sharing.openai_files import MAX_MESSAGES, Said, Transcript
 from tools.execution import Failure, Outcome
 
-# An import is one transaction, and on SQLite every other write waits for it.
-MAX_MESSAGES = 10_000
 OPTIONS: Json = {
     "api": "chat",
     "base_url": "",
@@ -36,11 +37,21 @@ def import_file(user: User, file: IO[bytes]) -> list[Conversation]:
         raise Refused(message % {"limit": settings.MAX_IMPORT_BYTES})
     transcripts = openai_files.read(data)
     if sum(_rows_in(transcript) for transcript in transcripts) > MAX_MESSAGES:
-        raise Refused(_("The file has more than %(limit)d messages. Split it.") % {"limit": MAX_MESSAGES})
+        raise openai_files.too_many_messages()
     imports = [_Import(user, transcript) for transcript in transcripts]
-    with writing():
-        _save(imports)
-    return [each.conversation for each in imports]
+    for each, fingerprint in zip(imports, _fingerprints(transcripts), strict=True):
+        each.conversation.fingerprint = fingerprint
+    return import_store.save(user, imports)
+
+
+def _fingerprints(transcripts: list[Transcript]) -> Iterator[str]:
+    """A file may hold one conversation twice, and then it did happen twice."""
+    seen: Counter[str] = Counter()
+    for transcript in transcripts:
+        content = json.dumps(transcript.model_dump(exclude={"place"}))
+        digest = hashlib.sha256(content.encode()).hexdigest()[:48]
+        seen[digest] += 1
+        yield f"{digest}-{seen[digest]}"
 
 
 def _rows_in(transcript: Transcript) -> int:
@@ -48,16 +59,10 @@ def _rows_in(transcript: Transcript) -> int:
     return sum(1 + len(said.tool_calls or ()) for said in transcript.messages if said.role != "tool")
 
 
-class _Import:
-    """The unsaved rows of one conversation."""
-
+class _Import(import_store.Rows):
     def __init__(self, user: User, transcript: Transcript) -> None:
         self.user, self.model = user, (transcript.model or "")[:200]
-        self.conversation = Conversation(owner=user, origin=Conversation.Origin.IMPORT)
-        self.turns: list[Turn] = []
-        self.messages: list[Message] = []
-        self.rounds: list[Round] = []
-        self.calls: list[ToolCall] = []
+        super().__init__(Conversation(owner=user, origin=Conversation.Origin.IMPORT))
         self.unanswered: list[int] = []
         self.instructions: list[str] = []
         self.prompt, self.tools = Snapshot.of(""), Snapshot.of(_flat_tools(transcript.tools or []))
@@ -153,18 +158,3 @@ def _flat_tools(tools: list[Json]) -> list[Json]:
         for tool in flat
         if isinstance(tool.get("name"), str)
     ]
-
-
-def _save(imports: list[_Import]) -> None:
-    rounds = [round_ for each in imports for round_ in each.rounds]
-    snapshots = {snapshot for round_ in rounds for snapshot in (round_.prompt, round_.tools, round_.options)}
-    Snapshot.store(snapshots)
-    Conversation.objects.bulk_create(each.conversation for each in imports)
-    for each in imports:
-        for turn in each.turns:  # each needs its parent's id
-            turn.save()
-        each.conversation.head = each.turns[-1]
-        each.conversation.save(update_fields=["head"])
-    Message.objects.bulk_create(message for each in imports for message in each.messages)
-    Round.objects.bulk_create(rounds)
-    ToolCall.objects.bulk_create(call for each in imports for call in each.calls)

@@ -6,11 +6,15 @@ from collections.abc import Iterator
 from typing import Annotated, Any, Literal
 
 from django.utils.translation import gettext as _
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from conversations.actions import Refused
 
+MAX_MESSAGES = 10_000
+MAX_VALUES = 1_000_000
 WHITESPACE = re.compile(r"[\s\ufeff]*")
+# A key, a text, the start of a list or an object, or any other value.
+TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[\[{]|[^\s,:"\[\]{}]++', re.S)
 
 
 def _as_text(value: Any) -> Any:
@@ -59,7 +63,7 @@ class Said(Loose):
 
 
 class Transcript(Loose):
-    messages: list[Said]
+    messages: list[Said] = Field(fail_fast=True)
     tools: list[dict[str, Any]] | None = None
     model: str | None = None
     place: str = ""
@@ -67,7 +71,9 @@ class Transcript(Loose):
 
 def read(data: bytes) -> list[Transcript]:
     try:
-        documents = list(_documents(data.decode(json.detect_encoding(data))))
+        text = data.decode(json.detect_encoding(data))
+        _check_size(text)
+        documents = list(_documents(text))
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise Refused(
@@ -82,10 +88,33 @@ def read(data: bytes) -> list[Transcript]:
         raise Refused(_("The file is nested too deeply, or holds an absurdly long number.")) from None
     if documents and all(isinstance(value, dict) and "role" in value for _line, value in documents):
         documents = [(1, [value for _line, value in documents])]  # a message on each line
-    transcripts = [found for line, value in documents for found in _transcripts(value, line)]
+    found = [each for line, value in documents for each in _transcripts(value, line)]
+    if sum(_length_of(value) for value, _place in found) > MAX_MESSAGES:
+        raise too_many_messages()
+    transcripts = [_validated(value, place) for value, place in found]
     if not transcripts:
         raise Refused(_("The file holds no conversation."))
     return transcripts
+
+
+def too_many_messages() -> Refused:
+    return Refused(_("The file has more than %(limit)d messages. Split it.") % {"limit": MAX_MESSAGES})
+
+
+def _check_size(text: str) -> None:
+    """Before parsing: 20 MB of tiny values would take hundreds of megabytes as objects."""
+    start = WHITESPACE.match(text)
+    if start and text[start.end() : start.end() + 1] not in ("{", "[", ""):
+        raise json.JSONDecodeError("Expecting { or [", text, start.end())
+    roles = 0
+    for count, token in enumerate(TOKEN.finditer(text)):
+        roles += text.startswith('"role"', token.start())
+        if count > MAX_VALUES:
+            if roles > MAX_MESSAGES:
+                raise too_many_messages()
+            raise Refused(
+                _("The file has more than %(limit)d JSON values. Split it.") % {"limit": MAX_VALUES}
+            )
 
 
 def _documents(text: str) -> Iterator[tuple[int, Any]]:
@@ -96,12 +125,17 @@ def _documents(text: str) -> Iterator[tuple[int, Any]]:
         yield line, value
 
 
-def _transcripts(value: Any, line: int) -> Iterator[Transcript]:
+def _transcripts(value: Any, line: int) -> Iterator[tuple[dict[str, Any], str]]:
     place = _("The conversation at line %(line)d") % {"line": line}
     if isinstance(value, list) and all(isinstance(item, dict) and "messages" in item for item in value):
-        yield from (_validated(item, f"{place} [{n}]") for n, item in enumerate(value))
+        yield from ((item, f"{place} [{n}]") for n, item in enumerate(value))
     else:
-        yield _validated(value if isinstance(value, dict) else {"messages": value}, place)
+        yield (value if isinstance(value, dict) else {"messages": value}), place
+
+
+def _length_of(transcript: dict[str, Any]) -> int:
+    messages = transcript.get("messages")
+    return max(1, len(messages)) if isinstance(messages, list) else 1
 
 
 def _validated(value: dict[str, Any], place: str) -> Transcript:

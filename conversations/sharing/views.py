@@ -6,35 +6,44 @@ from typing import Any
 from django import forms
 from django.conf import settings
 from django.contrib.auth.decorators import login_not_required
+from django.contrib.auth.views import redirect_to_login
 from django.core.paginator import Page, Paginator
 from django.http import Http404, HttpRequest, HttpResponse
-from django.shortcuts import redirect, render
+from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
-from conversations.actions import Refused
+from conversations.actions import Refused, own_conversation
 from conversations.llm.request import Json
 from conversations.models import Attachment, Conversation, Share, SiteSettings
 from conversations.sharing import documents, frozen
 from conversations.sharing.importing import import_file
+from conversations.web import threads
 from conversations.web.forms import ActionForm
 from conversations.web.http import Request, download
 from conversations.web.openai_export import as_openai
 from conversations.web.views.calls import file_response
 
 TURNS_PER_PAGE = 20
+DEFAULT_DAYS = 30
 
 
 class ShareForm(ActionForm):
     last_turn = forms.IntegerField(min_value=1)
     outputs = forms.BooleanField(required=False)
-    days = forms.IntegerField(required=False, min_value=1, max_value=3650)
+    audience = forms.ChoiceField(choices=[("members", "members"), ("anyone", "anyone")], required=False)
+    # 0 is for a link that never expires.
+    days = forms.IntegerField(required=False, min_value=0, max_value=3650)
+
+    def clean_days(self) -> int:
+        days: int | None = self.cleaned_data["days"]
+        return DEFAULT_DAYS if days is None else days
 
 
 def replay(request: Request, pk: uuid.UUID) -> HttpResponse:
-    conversation = Conversation.of(request.user).get(pk=pk)
+    conversation = own_conversation(request.user, pk)
     context = _preview(request, frozen.finished_path(conversation), with_outputs=True)
     return render(
         request, "sharing/replay.html", context | {"title": conversation.title, "conversation": conversation}
@@ -42,20 +51,25 @@ def replay(request: Request, pk: uuid.UUID) -> HttpResponse:
 
 
 def share(request: Request, pk: uuid.UUID) -> HttpResponse:
-    conversation, allowed = Conversation.of(request.user).get(pk=pk), SiteSettings.load().sharing
+    conversation = own_conversation(request.user, pk)
+    allowed = SiteSettings.load().sharing
     if request.method == "POST":
         data = ShareForm(request.POST).checked()
         # The link ends at the turn that was previewed, whatever has been said since.
-        turns = frozen.freeze(frozen.finished_path(conversation, data["last_turn"]), data["outputs"])
+        last = get_object_or_404(conversation.turns, pk=data["last_turn"])
+        turns = frozen.freeze(frozen.finished_path(conversation, last.pk), data["outputs"])
         if not (allowed and turns):
             raise Refused(
                 _("There is no finished turn to share yet.")
                 if allowed
                 else _("An admin has switched sharing off.")
             )
-        expiry = data["days"] and timezone.now() + timedelta(days=data["days"])
-        content = json.dumps(turns, ensure_ascii=False)
-        conversation.shares.create(frozen=content, with_outputs=data["outputs"], expires_at=expiry)
+        conversation.shares.create(
+            frozen=json.dumps(turns, ensure_ascii=False),
+            is_public=data["audience"] == "anyone",
+            with_outputs=data["outputs"],
+            expires_at=timezone.now() + timedelta(days=data["days"]) if data["days"] else None,
+        )
         return redirect(reverse("share", args=[pk]) + ("" if data["outputs"] else "?chosen"))
     path, with_outputs = (
         frozen.finished_path(conversation),
@@ -74,14 +88,15 @@ def share(request: Request, pk: uuid.UUID) -> HttpResponse:
 
 @require_POST
 def revoke(request: Request, pk: int) -> HttpResponse:
-    link = Share.objects.defer("frozen").get(pk=pk, conversation__owner=request.user)
+    link = get_object_or_404(Share.objects.defer("frozen"), pk=pk, conversation__owner=request.user)
     link.delete()
     return redirect("share", link.conversation_id)
 
 
 @login_not_required
 def shared(request: HttpRequest, token: str) -> HttpResponse:
-    turns = _shared_turns(token)
+    if (turns := _shared_turns(request, token)) is None:
+        return redirect_to_login(request.get_full_path())
     page = _page(request, turns)
     views = frozen.thaw(list(page), lambda pk: reverse("shared-file", args=[token, pk]))
     # The conversation's own title may come from another branch.
@@ -91,13 +106,16 @@ def shared(request: HttpRequest, token: str) -> HttpResponse:
 
 @login_not_required
 def shared_file(request: HttpRequest, token: str, pk: uuid.UUID) -> HttpResponse:
-    if all(file["id"] != str(pk) for file in frozen.files_in(_shared_turns(token))):
+    if (turns := _shared_turns(request, token)) is None:
+        return redirect_to_login(request.get_full_path())
+    if all(file["id"] != str(pk) for file in frozen.files_in(turns)):
         raise Http404
-    return file_response(Attachment.objects.get(pk=pk))
+    return file_response(get_object_or_404(Attachment, pk=pk))
 
 
+@threads.computing
 def export(request: Request, pk: uuid.UUID, kind: str) -> HttpResponse:
-    conversation = Conversation.of(request.user).get(pk=pk)
+    conversation = own_conversation(request.user, pk)
     title = documents.title_of(conversation)
     name = f"{title[:50]}.{kind}"
     match kind:
@@ -111,6 +129,7 @@ def export(request: Request, pk: uuid.UUID, kind: str) -> HttpResponse:
     raise Http404
 
 
+@threads.computing
 def upload(request: Request) -> HttpResponse:
     file: Any = request.FILES.get("file")
     try:
@@ -121,10 +140,14 @@ def upload(request: Request) -> HttpResponse:
         return render(request, "sharing/import.html", {"problem": problem}, status=400)
 
 
-def _shared_turns(token: str) -> list[Json]:
+def _shared_turns(request: HttpRequest, token: str) -> list[Json] | None:
+    """None if the reader must sign in first."""
     if not SiteSettings.load().sharing:
         raise Http404
-    turns: list[Json] = json.loads(Share.live().get(token=token).frozen)
+    link = get_object_or_404(Share.live().defer("frozen"), token=token)
+    if not (link.is_public or request.user.is_authenticated):
+        return None
+    turns: list[Json] = json.loads(link.frozen)
     return turns
 
 

@@ -17,6 +17,8 @@ from conversations.web import values
 from conversations.web.charts import ChartLayout
 
 PAGE_CHARS = 40_000
+# A chart with more points is drawn only when its call is opened.
+MAX_POINTS_IN_PAGE = 40
 
 
 @dataclass
@@ -48,8 +50,16 @@ class ValueView:
 
     @cached_property
     def chart(self) -> ChartLayout | None:
-        chart = self.part == "output" and (self.call.extras or {}).get("chart")
-        return ChartLayout(chart) if chart else None
+        return ChartLayout(self._chart_data) if self._chart_data else None
+
+    @property
+    def has_large_chart(self) -> bool:
+        chart = self._chart_data
+        return chart is not None and len(chart["labels"]) * len(chart["series"]) > MAX_POINTS_IN_PAGE
+
+    @property
+    def _chart_data(self) -> Json | None:
+        return (self.call.extras or {}).get("chart") if self.part == "output" else None
 
 
 @dataclass
@@ -86,6 +96,8 @@ class CallView:
 
     @property
     def outcome(self) -> str:
+        if self.left_out:
+            return _("Not kept: %(names)s") % {"names": ", ".join(file["name"] for file in self.left_out[:5])}
         if self.call.status in ("succeeded", "failed"):
             return self.call.summary
         return self.call.progress or (
@@ -115,6 +127,23 @@ class CallView:
                 "url": file.get("url") or reverse("file", args=[file["id"]]),
             }
             for file in (self.call.extras or {}).get("files", [])
+        ]
+
+    @property
+    def left_out(self) -> list[Json]:
+        """Files that the tool returned and that there was no room for."""
+        return list((self.call.extras or {}).get("left_out", []))
+
+    @property
+    def is_cut(self) -> bool:
+        return bool((self.call.extras or {}).get("is_cut"))
+
+    @property
+    def earlier_runs(self) -> list[Json]:
+        return [
+            run
+            | {"arguments": values.readable(run["arguments"]), "label": ToolCall.Status(run["status"]).label}
+            for run in (self.call.repeats or {}).get("runs", [])
         ]
 
     @property

@@ -8,6 +8,8 @@ from conversations.llm.request import Json
 WIDTH, HEIGHT = 480, 170
 LEFT, RIGHT, TOP, BOTTOM = 44, 8, 18, 24
 LABEL_WIDTH = 56
+# Past this many points, each is too small to point at, and a series is drawn as one path.
+MAX_MARKS = 200
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,7 @@ class Series:
     name: str
     marks: list[Mark]
     path: str
+    bar_width: str
 
 
 class ChartLayout:
@@ -38,6 +41,7 @@ class ChartLayout:
         )
         self._slot = (width - LEFT - RIGHT) / len(self.labels)
         self.shows_values = len(self.labels) * len(chart["series"]) <= width // 30
+        self.is_dense = len(self.labels) * len(chart["series"]) > MAX_MARKS
         self.series = [self._series(n, name, values) for n, (name, values) in enumerate(chart["series"])]
 
     @property
@@ -50,25 +54,33 @@ class ChartLayout:
         return [(f"{self._y(value):.1f}", self._number(value)) for value in {self._low, self._high}]
 
     def _series(self, number: int, name: str, values: list[float | None]) -> Series:
-        marks, path, pen = [], "", "M"
-        thickness = min(self._slot * 0.8, 60) / len(self._chart["series"])
+        series_count = len(self._chart["series"])
+        thickness = min(self._slot * 0.8, 60) / series_count
+        shift = (number - (series_count - 1) / 2) * thickness if self.kind == "bar" else 0
+        zero = self._y(0)
+        marks = []
+        path = []
         for n, value in enumerate(values):
             if value is None:
-                pen = "M"  # a gap stays a gap
                 continue
-            x, y, zero = self._x(n), self._y(value), self._y(0)
+            x = self._x(n) + shift
+            y = self._y(value)
             if self.kind == "bar":
-                x += (number - (len(self._chart["series"]) - 1) / 2) * thickness
-            bar = (
-                f"{x - thickness / 2:.1f}",
-                f"{min(y, zero):.1f}",
-                f"{thickness:.1f}",
-                f"{abs(y - zero):.1f}",
-            )
-            link = self._chart["links"][number][n] if "links" in self._chart else ""
-            marks.append(Mark(f"{x:.1f}", f"{y:.1f}", self.labels[n], self._number(value), bar, link))
-            path, pen = f"{path}{pen}{x:.1f} {y:.1f}", "L"
-        return Series(name, marks, path)
+                path.append(f"M{x:.1f} {zero:.1f}V{y:.1f}")
+            elif n == 0 or values[n - 1] is None:  # a gap stays a gap, and a point between two still shows
+                path.append(f"M{x:.1f} {y:.1f}h.1")
+            else:
+                path.append(f"L{x:.1f} {y:.1f}")
+            if not self.is_dense:
+                bar = (
+                    f"{x - thickness / 2:.1f}",
+                    f"{min(y, zero):.1f}",
+                    f"{thickness:.1f}",
+                    f"{abs(y - zero):.1f}",
+                )
+                link = self._chart["links"][number][n] if "links" in self._chart else ""
+                marks.append(Mark(f"{x:.1f}", f"{y:.1f}", self.labels[n], self._number(value), bar, link))
+        return Series(name, marks, "".join(path), f"{thickness:.2f}")
 
     def _x(self, n: int) -> float:
         return LEFT + (n + 0.5) * self._slot

@@ -3,6 +3,7 @@
 import asyncio
 import time
 import uuid
+from collections import Counter
 from contextlib import suppress
 from importlib import import_module
 from typing import Any
@@ -22,7 +23,11 @@ from conversations.web.outbox import conversation_group, user_group
 RECHECK_SECONDS = 5
 # At four bytes each at most, this is under Daphne's limit of 1 MiB a message.
 PIECE_CHARS = 200_000
-SIGNED_OUT, TRY_LATER = 4401, 4503
+SIGNED_OUT = 4401
+TOO_MANY = 4429
+TRY_LATER = 4503
+
+_sockets_of: Counter[int] = Counter()
 
 
 class ConversationConsumer(AsyncWebsocketConsumer):
@@ -37,11 +42,17 @@ class ConversationConsumer(AsyncWebsocketConsumer):
         if user is None:
             await self.close()
             return
+        if _sockets_of[user] >= settings.MAX_SOCKETS_PER_USER:
+            await self.accept()  # a page learns nothing from a refused handshake
+            await self.close(TOO_MANY)
+            return
+        _sockets_of[user] += 1
         relay = asyncio.create_task(self._relay(conversation_group(user, pk), user_group(user)))
         try:
             while (await receive())["type"] != "websocket.disconnect":
                 pass
         finally:
+            _sockets_of[user] -= 1
             relay.cancel()
 
     async def _relay(self, *groups: str) -> None:

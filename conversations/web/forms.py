@@ -3,8 +3,7 @@ from typing import Any
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
-from conversations.actions import Refused
-from conversations.models import Assistant
+from conversations.actions import Refused, Switches
 
 
 class ActionForm(forms.Form):
@@ -16,22 +15,27 @@ class ActionForm(forms.Form):
         return self.cleaned_data
 
 
-class BranchForm(ActionForm):
-    text = forms.CharField(required=False, strip=False)
+class ComposerForm(ActionForm):
+    """The composer's assistant and switches, which go with Send, Edit, Regenerate and Retry."""
+
     assistant = forms.IntegerField(required=False)
+    # The names of the tools that the page knows about, of which those in `tools` are on.
+    tools_listed = forms.CharField(required=False, max_length=100_000)
+    tools = forms.Field(required=False, widget=forms.MultipleHiddenInput)
+    tool_choice = forms.CharField(required=False, max_length=64)
+
+    def clean(self) -> None:
+        data = self.cleaned_data
+        off = set(data.get("tools_listed", "").split()) - set(data.get("tools") or [])
+        data["switches"] = Switches(frozenset(off), data.get("tool_choice", ""))
+
+
+class MessageForm(ComposerForm):
+    text = forms.CharField(required=False, strip=False)
     key = forms.CharField(max_length=64)
 
     def clean_text(self) -> str:
         return str(self.cleaned_data["text"]).replace("\r\n", "\n").strip("\n")
-
-    def clean_assistant(self) -> Assistant | None:
-        pk = self.cleaned_data["assistant"]
-        return None if pk is None else available_assistant(pk)
-
-
-class MessageForm(BranchForm):
-    assistant = forms.IntegerField()
-    tool_choice = forms.CharField(required=False, max_length=64)
 
 
 class DecisionForm(ActionForm):
@@ -45,10 +49,3 @@ class RatingForm(ActionForm):
 
 class TitleForm(ActionForm):
     title = forms.CharField(error_messages={"required": _("The title cannot be empty.")})
-
-
-def available_assistant(pk: int) -> Assistant:
-    for assistant in Assistant.available():
-        if assistant.pk == pk:
-            return assistant
-    raise Refused(_("That assistant is no longer available. Choose another."))

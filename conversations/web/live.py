@@ -1,27 +1,22 @@
-"""Renders the engine's events once, as numbered frames for every page that shows the conversation.
-
-A frame is a line of JSON. Its `html` is the turn, in which parts that the page already has are
-stubs unless the frame is `whole`. `answer` and `reasoning` carry only what is new.
-"""
+"""Decides when the engine's events are drawn, once for all the pages that show the conversation."""
 
 import asyncio
+import copy
 import logging
+from concurrent.futures import ThreadPoolExecutor
 
-from django.template.loader import render_to_string
 from django.utils import translation
-from django.utils.safestring import SafeString
-from pydantic_core import to_json
 
 from conversations.engine.events import Event
 from conversations.llm import pacing
 from conversations.llm.request import Json
 from conversations.models import Trace
-from conversations.web.markdown_stream import MARKER, MarkdownStream
+from conversations.web.frames import Extent, Frames
 from conversations.web.outbox import Outbox, conversation_group
-from conversations.web.turn_view import TurnView, answer_round
 
 CATCH_UP = {"type": "frame", "text": "{}\n"}
 logger = logging.getLogger(__name__)
+_threads = ThreadPoolExecutor(16, thread_name_prefix="drawing")
 
 
 def _redraw_seconds() -> float:
@@ -46,101 +41,88 @@ class Broadcaster:
 
 
 class LiveTurn:
+    """Small frames are drawn at once. Others are drawn on a thread, one at a time, while changes gather."""
+
     def __init__(self, trace: Trace, outbox: Outbox) -> None:
-        self.trace, self.outbox, self.loop = trace, outbox, asyncio.get_running_loop()
+        self.trace = trace
+        self.outbox = outbox
+        self.loop = asyncio.get_running_loop()
         self.group = conversation_group(trace.turn.conversation.owner_id, trace.turn.conversation_id)
-        self.sequence = 0
-        self.kept: set[str] = set()
-        self.round: int | None = None
-        self.markdown, self.reasoning_sent = MarkdownStream(), 0
+        self.frames = Frames()
         self.drafted_calls: list[Json] = []
         self.text_sent_at = 0.0
-        self.timers: dict[str, asyncio.TimerHandle] = {}
+        self.timers: dict[Extent, asyncio.TimerHandle] = {}
+        self.is_drawing = False
+        self.wanted_next: Extent | None = None
 
     def handle(self, event: Event, trace: Trace) -> None:
         self.trace = trace
         if event is Event.STREAMED:
             self._streamed(trace.rounds[-1].draft)
         elif event is Event.CHANGED:
-            self._later("turn", _redraw_seconds())
-        elif event is Event.RELEASED and trace.turn.status == "running":  # another process has it now
-            self._cancel_timers()
+            self._later(Extent.CHANGES, _redraw_seconds())
+        elif event is not Event.RELEASED:
+            # The turn's own task, and the timers that it sets, keep this from the first frame on.
+            translation.activate(trace.turn.language)
+            self._send(Extent.WHOLE)
+        elif trace.turn.status == "running":  # another process has it now
+            self._cancel_timers(Extent.WHOLE)
+            self.wanted_next = None
             self.outbox.publish(self.group, CATCH_UP)
         else:
-            self._send("turn", whole=event is not Event.RELEASED)
+            self._send(Extent.CHANGES)
 
     def _streamed(self, draft: Json) -> None:
         if draft["calls"] != self.drafted_calls:
             self.drafted_calls = draft["calls"]
-            self._later("turn", _redraw_seconds())
+            self._later(Extent.CHANGES, _redraw_seconds())
         if draft["text"] or draft["reasoning"]:
             is_due = self.loop.time() - self.text_sent_at > pacing.INTERVAL / 2
-            if is_due or self.round != self.trace.rounds[-1].pk:
-                self._send("text")
+            if is_due or self.frames.round != self.trace.rounds[-1].pk:
+                self._send(Extent.TEXT)
             else:
-                self._later("text", pacing.INTERVAL)
+                self._later(Extent.TEXT, pacing.INTERVAL)
 
-    def _later(self, part: str, seconds: float) -> None:
-        if part not in self.timers:
-            self.timers[part] = self.loop.call_later(seconds, self._send, part)
+    def _later(self, extent: Extent, seconds: float) -> None:
+        if extent not in self.timers:
+            self.timers[extent] = self.loop.call_later(seconds, self._send, extent)
 
-    def _cancel_timers(self, only: str = "") -> None:
-        for part in [name for name in self.timers if only in ("", name)]:
-            self.timers.pop(part).cancel()
+    def _cancel_timers(self, covered: Extent) -> None:
+        for extent in [each for each in self.timers if each <= covered]:
+            self.timers.pop(extent).cancel()
 
-    def _send(self, part: str, whole: bool = False) -> None:
-        turn = self.trace.turn
-        self._cancel_timers("text" if part == "text" else "")
-        if whole:  # the turn's own task, and the timers that it sets, keep this from the first frame on
-            translation.activate(turn.language)
-        frame = self._new_text()
-        if part == "turn":
-            frame = {"html": self._html(whole, frame), "parent": turn.parent_id, "whole": whole} | frame
+    def _send(self, extent: Extent) -> None:
+        self._cancel_timers(extent)
+        self.text_sent_at = self.loop.time()
+        if self.is_drawing:
+            self.wanted_next = max(extent, self.wanted_next or extent)
+        elif self.frames.is_quick(self.trace, extent):
+            self._publish(self.frames.next(self.trace, extent))
+        else:
+            self.is_drawing = True
+            drawing = self.loop.run_in_executor(_threads, self._draw, _still_copy(self.trace), extent)
+            drawing.add_done_callback(self._drawn)
+
+    def _draw(self, trace: Trace, extent: Extent) -> str | None:
+        with translation.override(trace.turn.language):
+            return self.frames.next(trace, extent)
+
+    def _drawn(self, drawing: asyncio.Future[str | None]) -> None:
+        self.is_drawing = False
+        if error := drawing.exception():
+            logger.error("Turn %s could not be drawn", self.trace.turn.pk, exc_info=error)
+        else:
+            self._publish(drawing.result())
+        if extent := self.wanted_next:
+            self.wanted_next = None
+            self._send(extent)
+
+    def _publish(self, frame: str | None) -> None:
         if frame:
-            self.sequence += 1
-            frame |= {"turn": turn.pk, "epoch": turn.epoch, "sequence": self.sequence}
-            text = to_json(frame).decode()
-            self.outbox.publish(self.group, {"type": "frame", "text": text + "\n"})
+            self.outbox.publish(self.group, {"type": "frame", "text": frame})
 
-    def _new_text(self) -> Json:
-        frame: Json = {}
-        round_ = answer_round(self.trace)
-        text, reasoning = self.trace.said(round_) if round_ else ("", "")
-        current = round_.pk if round_ and (text or reasoning) else None
-        if current != self.round:
-            self.round, self.markdown, self.reasoning_sent = current, MarkdownStream(), 0
-            frame["clear"] = True
-        if len(reasoning) > self.reasoning_sent:
-            frame["reasoning"], self.reasoning_sent = reasoning[self.reasoning_sent :], len(reasoning)
-        if (
-            round_
-            and text
-            and (writes := self.markdown.grow(f"~~~~json\n{text}" if round_.structured else text))
-        ):
-            frame["answer"] = writes
-        if frame:
-            self.text_sent_at = self.loop.time()
-        return frame
 
-    def _html(self, whole: bool, new_text: Json) -> str:
-        view, turn = TurnView(self.trace), self.trace.turn
-        answer = SafeString(self.markdown.html) if whole else None
-        if whole:
-            self.kept = {"versions"}
-            new_text.clear()
-        elif turn.status != "running" and (final := view.answer) != self.markdown.html.replace(MARKER, ""):
-            answer = final
-            self.kept.discard("answer")
-        context = {
-            "view": view,
-            "kept": self.kept,
-            "live_answer": answer,
-            "is_owner": True,
-            "on_server": True,
-        }
-        html = render_to_string(
-            "partials/turn.html", context | {"tracebacks": turn.conversation.owner.is_staff}
-        )
-        rows = view.rounds + view.calls
-        self.kept |= {"question", "answer", "reasoning", *(row.dom_id for row in rows if row.is_settled)}
-        return html
+def _still_copy(trace: Trace) -> Trace:
+    """The engine goes on changing the turn, its open round and its lists. Other rows it replaces."""
+    rounds = [copy.copy(round_) for round_ in trace.rounds]
+    return Trace(copy.copy(trace.turn), list(trace.messages), rounds, list(trace.calls))

@@ -1,25 +1,16 @@
 """Markdown to HTML that can run nothing and load nothing."""
 
-import html
 import re
-from functools import lru_cache
+import time
 
-import comrak
 from django.utils.safestring import SafeString
 from django.utils.translation import gettext as _
-from pygments import highlight
-from pygments.formatters import HtmlFormatter
-from pygments.lexers import get_lexer_by_name
-from pygments.util import ClassNotFound
 
-# Highlighting takes about 2 µs a character, on the event loop.
-MAX_HIGHLIGHT_CHARS = 20_000
+from conversations.web import commonmark
+from conversations.web.highlighting import highlight
 
-_extensions = comrak.ExtensionOptions()
-_extensions.table = _extensions.strikethrough = _extensions.autolink = _extensions.tasklist = True
-_extensions.cjk_friendly_emphasis = True
-_options = comrak.RenderOptions()
-_options.escape = _options.hardbreaks = True
+# After this long, the rest of a text's code blocks stay plain.
+HIGHLIGHT_SECONDS = 2
 
 # Raw HTML has been escaped, so every tag that these match was written by the renderer.
 CODE = re.compile(r'<pre><code(?: class="language-([^"]*)")?>([^<]*)</code></pre>')
@@ -29,18 +20,24 @@ BARE_LINK_END = re.compile(r"[，。；：！？、）】」”]")
 
 
 def render(source: str, highlighted: bool = True) -> SafeString:
-    result = comrak.render_markdown(source, extension_options=_extensions, render_options=_options)
+    """A long text, or one with code to highlight, waits for a helper process: not for the event loop."""
+    result = commonmark.to_html(source)
     if "<img" in result or "<a " in result:
         # An image would send its address, and any chat text planted in it, to another host unasked.
         result = IMAGE.sub(lambda m: _anchor(m[1], f"🖼 {m[2] or m[1]}"), LINK.sub(_link, result))
     if "<pre>" in result:
-        result = CODE.sub(lambda match: _code(match[1] or "", match[2], highlighted), result)
+        deadline = time.monotonic() + HIGHLIGHT_SECONDS if highlighted else 0
+        result = CODE.sub(lambda match: _code(match[1] or "", match[2], deadline), result)
     if "<table>" in result:
         result = result.replace("<table>", '<div class="table" tabindex="0"><table>')
         result = result.replace("</table>", "</table></div>")
     if "<input" in result:
         result = re.sub(r"<input ([^>]*)>", lambda m: "☑" if "checked=" in m[1] else "☐", result)
     return SafeString(result)
+
+
+def has_fence(source: str) -> bool:
+    return "```" in source or "~~~" in source
 
 
 def _link(match: re.Match[str]) -> str:
@@ -57,17 +54,8 @@ def _anchor(address: str, label: str) -> str:
     return f'<a href="{address}" target="_blank" rel="noopener noreferrer nofollow">{label}</a>'
 
 
-def _code(language: str, escaped: str, highlighted: bool) -> str:
-    if highlighted and language and len(escaped) <= MAX_HIGHLIGHT_CHARS:
-        escaped = _highlight(language, escaped)
+def _code(language: str, escaped: str, deadline: float) -> str:
+    if language and time.monotonic() < deadline:
+        escaped = highlight(language, escaped)
     header = f'<header><span>{language}</span><button type="button" data-copy>{_("Copy")}</button></header>'
     return f'<div class="code" data-copyable>{header}<pre tabindex="0"><code>{escaped}</code></pre></div>'
-
-
-@lru_cache(maxsize=128)
-def _highlight(language: str, escaped: str) -> str:
-    try:
-        lexer = get_lexer_by_name(language, stripnl=False)
-    except ClassNotFound:
-        return escaped
-    return highlight(html.unescape(escaped), lexer, HtmlFormatter(nowrap=True))

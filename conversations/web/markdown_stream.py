@@ -7,20 +7,26 @@ follows it, and puts new HTML with a new marker "here"; or, when the marker was 
 
 import re
 
-from conversations.web.markdown import MAX_HIGHLIGHT_CHARS, render
+from conversations.web import highlighting
+from conversations.web.markdown import has_fence, render
 
 MARKER = "<!--open-->"
 # An open block longer than this is not sent again; it grows by appending.
 LONG_BLOCK = 600
+# Up to this much text takes about a millisecond.
+QUICK_CHARS = 5000
 Write = tuple[str, str]
 
-FENCE = re.compile(r"\s*(`{3,}(?=[^`]*$)|~{3,})")
+# The quantifiers are possessive wherever backtracking would make the time grow faster than the text.
+FENCE = re.compile(r"\s*+(`{3,}+(?=[^`]*+$)|~{3,})")
+LINE = re.compile(r"[^\n]*+\n|[^\n]++")
 ITEM = re.compile(r"([-*+]|\d{1,9}[.)])\s")
 ITEM_SO_FAR = re.compile(r"[-*+]|\d{1,9}[.)]?")
 WORD_GAP = re.compile(r"[ \n。，](?=[^\W\d_])")
-TABLE_HEAD = re.compile(r".*\|.*\n[ |:-]*-[ |:-]*\n")
+TABLE_HEAD = re.compile(r"[^|\n]*+\|.*+\n[ |:]*+-[ |:-]*+\n")
 SHELL = re.compile(
-    r'(<div class="code".*?<code>|<div class="table".*?<tbody>\n|<[uo]l[^>]*>\n|<blockquote>\n|<p>)(.*?)'
+    r'((?><div class="code".*?<code>)|(?><div class="table".*?<tbody>\n)|'
+    r"<[uo]l[^>]*>\n|<blockquote>\n|<p>)(.*?)"
     r"(</code></pre></div>\n|</tbody>\n</table></div>\n|</[uo]l>\n|</blockquote>\n|</p>\n)",
     re.S,
 )
@@ -40,20 +46,27 @@ class MarkdownStream:
     def html(self) -> str:
         return "".join([*self._finished, MARKER, self._open_html, self._closing])
 
+    def is_quick(self, source: str) -> bool:
+        """Whether growing to this text is little enough work for the event loop."""
+        if len(self._context) + len(source) - self._start > QUICK_CHARS:
+            return False
+        block_start = self._block_start if self._closing else self._start
+        return not has_fence(source[max(block_start, len(source) - highlighting.MAX_CHARS - QUICK_CHARS) :])
+
     def grow(self, source: str) -> list[Write]:
-        uncut = self._rendered_length - self._start
+        uncut = len(self._context) + self._rendered_length - self._start
         if len(source) <= self._rendered_length + (uncut // 10 if uncut > 4 * LONG_BLOCK else 0):
             return []  # a block with nowhere to cut is sent again only as it grows by a tenth
         self._rendered_length = len(source)
         writes: list[Write] = []
         place, fresh = "here", ""
-        while (end := _block_end(self._context + source[self._start :])) is not None:
+        if self._closing and (end := _block_end(self._context + source[self._start :], 0)) is not None:
             end = self._start + max(0, end - len(self._context))
-            if self._closing:
-                place, fresh = self._leave_long_block(source, end, writes)
-            else:
-                fresh += self._keep(render(source[self._start : end]))
+            place, fresh = self._leave_long_block(source, end, writes)
             self._start = end
+        if not self._closing and (finished := _end_of_finished_blocks(source, self._start)) > self._start:
+            fresh += self._keep(render(source[self._start : finished]))
+            self._start = finished
         was_inside = bool(self._closing)
         if len(source) - self._start > LONG_BLOCK:
             fresh += self._cut(source)
@@ -74,7 +87,7 @@ class MarkdownStream:
     def _leave_long_block(self, source: str, end: int, writes: list[Write]) -> Write:
         rest, closing = self._render_open(source[self._start : end]), self._closing
         self._context = self._closing = ""
-        if end - self._block_start <= MAX_HIGHLIGHT_CHARS:
+        if end - self._block_start <= highlighting.MAX_CHARS:
             del self._finished[self._block_index :]
             return "instead", self._keep(render(source[self._block_start : end]))
         writes.append(("here", rest + MARKER))
@@ -115,21 +128,31 @@ def _cutting_point(context: str, text: str) -> tuple[str, int]:
     return "", 0
 
 
-def _block_end(source: str) -> int | None:
-    """Where the first top-level block ends, once that is certain."""
-    if "\n" not in source:
+def _end_of_finished_blocks(source: str, position: int) -> int:
+    while (end := _block_end(source, position)) is not None:
+        position = end
+    return position
+
+
+def _block_end(source: str, position: int) -> int | None:
+    """Where the top-level block that begins at this position ends, once that is certain."""
+    if source.find("\n", position) < 0:
         return None
-    position, first, previous, fence = 0, "", "", ""
-    for line in (found[0] for found in re.finditer(r"[^\n]*\n|[^\n]+", source)):
+    first = previous = fence = ""
+    is_code_block = False
+    for found in LINE.finditer(source, position):
+        line = found[0]
         if fence:
             if line.endswith("\n") and line.strip().startswith(fence) and not line.strip().strip(fence[0]):
                 fence = ""
-                if FENCE.match(first):
+                if is_code_block:
                     return position + len(line)
         elif line.strip():
             if first and not line[0].isspace() and _starts_block(line, previous, first):
                 return position
-            first = first or line
+            if not first:
+                first = line
+                is_code_block = bool(FENCE.match(line))
             fence = opened[1] if (opened := FENCE.match(line)) else ""
         position, previous = position + len(line), line
     return None

@@ -1,27 +1,75 @@
-"""Runs the views, which are short and synchronous, on a fixed pool of threads.
+"""Runs the views, which are synchronous, on pools of threads.
 
-The pool keeps its database connections, where Django's ASGI handler starts a thread and a connection per
-request, and changes thread twice per middleware.
+Django's ASGI handler would start a thread and a database connection for each request, and change thread
+twice per middleware. Slow views have pools of their own, and no client can fill a pool by itself.
 """
 
 import asyncio
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import Any
+from typing import Any, TypeVar
+from weakref import WeakValueDictionary
 
 from a2wsgi.wsgi import WSGIResponder
+from django.conf import settings
+from django.db import connection
+from django.http import parse_cookie
+from django.urls import Resolver404, resolve
 
-pool = ThreadPoolExecutor(12, thread_name_prefix="view")
+View = TypeVar("View", bound=Callable[..., object])
+
+
+class Pool:
+    """As a decorator, it claims a view."""
+
+    def __init__(self, name: str, threads: int, per_client: int, keeps_connections: bool = False) -> None:
+        self.threads = ThreadPoolExecutor(threads, thread_name_prefix=f"{name} view")
+        self.per_client = per_client
+        self.keeps_connections = keeps_connections
+        self._places: WeakValueDictionary[object, asyncio.Semaphore] = WeakValueDictionary()
+
+    def __call__(self, view: View) -> View:
+        vars(view)["pool"] = self
+        return view
+
+    async def serve(self, views: Any, scope: Any, receive: Any, send: Any) -> None:
+        places = self._places.setdefault(_client_of(scope), asyncio.Semaphore(self.per_client))
+        async with places:  # held until the response has gone out, so that unread ones cannot pile up
+            await Responder(views, self)(scope, receive, send)
+
+
+# Six is as many connections as a browser opens to one host.
+quick = Pool("quick", threads=16, per_client=6, keeps_connections=True)
+# For views that wait on a provider, a tool or a slow reader.
+waiting = Pool("waiting", threads=24, per_client=12)
+# For long computations. Each one that runs slows every other thread, as they share the interpreter.
+computing = Pool("computing", threads=2, per_client=1)
+
+
+def shut_down() -> None:
+    for pool in (quick, waiting, computing):
+        pool.threads.shutdown()
 
 
 class Responder(WSGIResponder):
     """Sends past the stock queue, on which a thread would wait for ever once its reader had gone."""
 
+    def __init__(self, views: Any, pool: Pool) -> None:
+        super().__init__(views, pool.threads, 1)
+        self.pool = pool
+
     async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
         self.deliver = send
         with suppress(ConnectionAbortedError):
             await super().__call__(scope, receive, send)
+
+    def wsgi(self, environ: Any, start_response: Any) -> None:
+        try:
+            super().wsgi(environ, start_response)
+        finally:
+            if not self.pool.keeps_connections:
+                connection.close()
 
     def send(self, message: Any) -> None:
         if message["type"] == "http.response.body" and not message.get("more_body"):
@@ -31,4 +79,22 @@ class Responder(WSGIResponder):
 
 
 def as_asgi(views: Any) -> Callable[[Any, Any, Any], Awaitable[None]]:
-    return lambda scope, receive, send: Responder(views, pool, 1)(scope, receive, send)
+    return lambda scope, receive, send: _pool_for(scope["path"]).serve(views, scope, receive, send)
+
+
+def _pool_for(path: str) -> Pool:
+    if path.startswith(settings.STATIC_URL):
+        return quick
+    try:
+        pool: Pool = getattr(resolve(path).func, "pool", quick)
+    except Resolver404:
+        return quick
+    return pool
+
+
+def _client_of(scope: Any) -> object:
+    """Its session, or else its address. Neither is checked yet: this only decides who waits."""
+    headers = dict(scope["headers"])
+    cookies = parse_cookie(headers.get(b"cookie", b"").decode("latin1"))
+    address = headers.get(b"x-forwarded-for") or (scope.get("client") or [""])[0]
+    return cookies.get(settings.SESSION_COOKIE_NAME) or address

@@ -147,7 +147,9 @@ class TurnView:
 
     @property
     def with_files(self) -> list[CallView]:
-        return [each for each in self.calls if each.call.extras and "files" in each.call.extras]
+        return [
+            each for each in self.calls if each.call.extras and (each.files or each.left_out or each.is_cut)
+        ]
 
     @property
     def reasoning(self) -> str:

@@ -3,7 +3,7 @@ from django.contrib.auth.decorators import login_not_required
 from django.urls import path, re_path
 from django.views.i18n import set_language
 
-from conversations.web.views import accounts, calls, conversations, inspector, turns
+from conversations.web.views import accounts, calls, conversations, health, inspector, turns
 
 urlpatterns = [
     path("", conversations.show, name="home"),
@@ -29,7 +29,7 @@ urlpatterns = [
     re_path(r"^calls/(?P<pk>[0-9]{1,15})/(?P<part>arguments|output)/$", calls.value, name="call-value"),
     path("files/<uuid:pk>/", calls.file, name="file"),
     re_path(r"^setup/?$", accounts.first_admin, name="setup"),
-    path("healthz", accounts.health, name="health"),
+    path("healthz", health.check, name="health"),
     path("accounts/login/", accounts.SignIn.as_view(), name="login"),
     path("accounts/logout/", auth.LogoutView.as_view(), name="logout"),
     path(

@@ -16,6 +16,8 @@ CAUSES = {
     "silent": _("The provider went silent (TRACECHAT_PROVIDER_SILENCE_SECONDS)."),
     "broken": _("The provider's reply was incomplete."),
     "schema": _("The answer does not fit the assistant's schema."),
+    "too_long": _("The model's reply went on too long, and was cut off."),
+    "assistant": _("This assistant is no longer available. Choose another below, then retry."),
     "rounds": _("The model reached the limit of rounds for one turn."),
     "crashes": _("This turn was given up, because the server kept going down."),
     "internal": _("Something went wrong in Tracechat."),

@@ -1,14 +1,21 @@
 // What every signed-in page shares: requests, errors, menus, dialogs and the inspector.
+import "./drafts.js";
 import { morphChildren, parse } from "./morph.js";
 
+export const csrfToken = document.querySelector("meta[name=csrf-token]").content;
 const toast = document.getElementById("toast");
 const inspector = document.getElementById("inspector");
 const sidebar = document.getElementById("sidebar");
 let toastTimer;
 let inspections = 0;
 let inspectorOpener;
+// A control keeps its key until its request has succeeded, so trying again after a lost reply acts once.
+const requestKeys = new WeakMap();
 
 export const randomKey = () => crypto.getRandomValues(new Uint32Array(4)).join("");
+
+// Safari ends the composition before the key that confirms it, and marks that key with 229.
+export const isComposing = (event) => event.isComposing || event.keyCode === 229;
 
 export function warn(text) {
   toast.textContent = text;
@@ -16,9 +23,10 @@ export function warn(text) {
   toastTimer = setTimeout(() => (toast.textContent = ""), 8000);
 }
 
-// Rejects with a message for the reader.
-export async function load(url) {
-  const options = { headers: { "HX-Request": "true" }, signal: AbortSignal.timeout(15_000) };
+// With a body, it is a POST. Rejects with a message for the reader.
+export async function load(url, body) {
+  const headers = { "HX-Request": "true", "X-CSRFToken": csrfToken };
+  const options = { method: body ? "POST" : "GET", body, headers, signal: AbortSignal.timeout(15_000) };
   const response = await fetch(url, options).catch(() => Promise.reject(new Error(toast.dataset.offline)));
   if (response.status === 401) location.reload();
   const text = await response.text();
@@ -82,17 +90,23 @@ document.addEventListener("click", ({ target }) => {
   if (target.matches("[data-inspect-close]")) closeInspector();
   if (target === toast) toast.textContent = "";
 });
-document.addEventListener("keydown", ({ key, target }) => {
-  if (key !== "Escape") return;
+document.addEventListener("keydown", (event) => {
+  const { key, target } = event;
+  if (key !== "Escape" || isComposing(event)) return;
   for (const menu of document.querySelectorAll(".menu[open]")) menu.open = false;
   if (inspector.contains(target)) closeInspector();
-  if (target.closest(".edit")) dismiss(target.closest(".edit"));
+  const edited = target.closest(".edit")?.elements.text;
+  if (edited && edited.value === edited.defaultValue) dismiss(edited.form);
   showSidebar(false);
 });
 document.addEventListener("htmx:configRequest", ({ detail }) => {
-  detail.headers["X-CSRFToken"] = document.querySelector("meta[name=csrf-token]").content;
-  if (detail.elt.matches("[data-keyed]")) detail.parameters.key = randomKey();
+  detail.headers["X-CSRFToken"] = csrfToken;
+  if (!detail.elt.matches("[data-keyed]")) return;
+  if (!requestKeys.has(detail.elt)) requestKeys.set(detail.elt, randomKey());
+  detail.parameters.key = requestKeys.get(detail.elt);
 });
+document.addEventListener("htmx:afterRequest", ({ detail }) => detail.successful && requestKeys.delete(detail.elt));
+document.addEventListener("input", ({ target }) => requestKeys.delete(target.form));
 document.addEventListener("htmx:afterSettle", ({ target }) => {
   target.querySelector(".errorlist")?.scrollIntoView({ block: "center" });
   const edited = target.querySelector(".edit textarea");
@@ -102,5 +116,3 @@ document.addEventListener("htmx:sendError", () => warn(toast.dataset.offline));
 document.addEventListener("htmx:responseError", ({ detail: { xhr } }) => {
   warn(explain(xhr.getResponseHeader("Content-Type"), xhr.responseText));
 });
-
-document.cookie = `time_zone=${Intl.DateTimeFormat().resolvedOptions().timeZone}; path=/; max-age=31536000; samesite=lax`;

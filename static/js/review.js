@@ -1,7 +1,9 @@
 // The console: filters that live in the address, a list that stays current, and j and k.
 import { load, warn } from "./app.js";
+import { restoreFields } from "./drafts.js";
 import { parse } from "./morph.js";
 import { placeBars } from "./trace.js";
+import { hasUnsavedNote, saveNote } from "./verdict.js";
 
 const POLL_MS = 2000;
 const filter = document.getElementById("filter");
@@ -40,6 +42,7 @@ function markOpenRow() {
 }
 
 async function open(call) {
+  if (hasUnsavedNote() && !(await saveNote())) return;
   const address = new URL(location);
   if (call) address.searchParams.set("call", call);
   else address.searchParams.delete("call");
@@ -48,8 +51,10 @@ async function open(call) {
   detail.dataset.call = call;
   markOpenRow();
   const html = call && (await load(`/review/calls/${call}/`).catch(({ message }) => warn(message)))?.text;
+  if (hasUnsavedNote()) await saveNote(); // typed while this call loaded
   if (detail.dataset.call !== call) return;
   detail.replaceChildren(parse(html || ""));
+  restoreFields(detail);
   detail.hidden = !html;
   htmx.process(detail);
   placeBars(detail);
@@ -96,7 +101,7 @@ function showMore({ target, detail: { successful, xhr } }) {
 
 async function poll() {
   const results = document.getElementById("results");
-  const unfinished = rows().filter((row) => ["running", "awaiting_approval"].includes(row.dataset.status)).slice(0, 50);
+  const unfinished = rows().filter((row) => ["queued", "running", "awaiting_approval"].includes(row.dataset.status)).slice(0, 50);
   const away = Math.ceil((Date.now() - polledAt) / 1000);
   const url = `${results.dataset.rows}&away=${away}&open=${unfinished.map((row) => row.dataset.call)}`;
   const reply = !document.hidden && (await load(url).catch(() => null));

@@ -3,6 +3,7 @@ import { load } from "./app.js";
 import { lastTurn, showText, showThread, showTurn, thread } from "./thread.js";
 
 const SILENCE_MS = 3000;
+const TOO_MANY_SOCKETS = 4429;
 const notice = document.getElementById("connection");
 const base = thread.dataset.url;
 let previous = null; // the last frame applied, while the page is in step
@@ -69,8 +70,13 @@ function connect(failures = 0) {
     received = "";
     apply(JSON.parse(line));
   };
-  socket.onclose = () => {
+  socket.onclose = ({ code }) => {
     previous = null;
+    if (code === TOO_MANY_SOCKETS) {
+      notice.textContent = notice.dataset.tabs;
+      setTimeout(connect, 15_000);
+      return expectFrame(300);
+    }
     if (failures) notice.textContent ||= notice.dataset.socket;
     setTimeout(connect, Math.min(200 * 2 ** failures, 3000) * (0.75 + Math.random() / 2), failures + 1);
     expectFrame(300, true);

@@ -1,14 +1,18 @@
+import json
 import re
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
+import pytest
 from django.utils import timezone
 from playwright.sync_api import expect
 
 from conversations import actions
 from conversations.models import ToolCall
 from tests.conftest import KEY
+from tests.support.log import log
 from tests.support.page import button, send
 from tests.support.provider import calls, says
+from tests.support.site import eventually
 
 
 def test_failed_weather_calls_yesterday_take_three_clicks(open_page, reviewer, user):
@@ -96,3 +100,66 @@ def test_the_last_row_of_a_page_stays_when_its_call_ends(open_page, reviewer, us
     expect(page.locator("#calls > a").last).to_have_attribute("data-status", "running")
     ToolCall.objects.update(status="succeeded")
     expect(page.locator("#calls > a[data-status=succeeded]")).to_have_count(50)
+
+
+@pytest.mark.parametrize(
+    "logged",
+    [
+        {"text": "a-b-c", "old": "-", "new": "", "limit": None},
+        {"text": "\none\r\ntwo\r", "old": "", "limit": "5", "loud": "true"},
+        {"text": 7, "old": " ", "limit": 2.0, "loud": False},
+    ],
+)
+def test_run_again_sends_untouched_arguments_as_they_were(open_page, admin, logged):
+    page = open_page(
+        admin, f"/tools/substitute/?again={log(admin, 'substitute', arguments=json.dumps(logged))}"
+    )
+    button(page, "Run again").click()
+    expect(page.get_by_text("This run")).to_be_visible()
+    page.get_by_label("old").fill("b")
+    button(page, "Run again").click()
+    runs = ToolCall.objects.filter(origin="manual").order_by("pk")
+    eventually(lambda: runs.count() == 2)
+    assert [run.arguments for run in runs] == [json.dumps(logged), json.dumps(logged | {"old": "b"})]
+
+
+def test_two_reviewers_of_one_call_lose_nothing(open_page, reviewer, admin, user):
+    pk = log(user)
+    first, second = (open_page(account, f"/review/?call={pk}") for account in (reviewer, admin))
+    second.get_by_role("textbox", name="Note").fill("second's note")
+    first.get_by_role("textbox", name="Note").fill("first's note")
+    button(first, "Bad").click()
+    expect(first.get_by_text("Saved.")).to_be_visible()
+    button(second, "Save note").click()
+    expect(second.locator(".verdict")).to_contain_text("Theirs was kept")
+    call = ToolCall.objects.get()
+    assert (call.verdict, call.verdict_by, call.verdict_note) == (
+        "bad",
+        reviewer,
+        "first's note | second's note",
+    )
+
+
+@pytest.mark.parametrize("leaving", ["j", "a filter", "another page"])
+def test_a_note_typed_after_a_verdict_is_saved_on_leaving(open_page, reviewer, user, leaving):
+    log(user)
+    page = open_page(reviewer, f"/review/?call={log(user)}")
+    button(page, "Bad").click()
+    expect(page.get_by_text("Saved.")).to_be_visible()
+    page.get_by_role("textbox", name="Note").fill("wrong unit")
+    expect(page.get_by_text("Saved.")).to_have_count(0)
+    if leaving == "j":
+        page.get_by_role("textbox", name="Note").blur()
+        page.keyboard.press("j")
+    elif leaving == "a filter":
+        page.get_by_role("radio", name="Failed").click()
+    else:
+        page.get_by_role("link", name="Dashboard").click()
+    eventually(ToolCall.objects.filter(verdict="bad", verdict_note="wrong unit").exists)
+
+
+@pytest.mark.parametrize("path", ["/review/?when=all", "/admin/conversations/toolcall/"])
+def test_the_first_page_in_a_new_browser_is_in_its_time_zone(open_page, admin, path):
+    log(admin, created_at=datetime(2027, 1, 1, 18, 30, tzinfo=UTC))
+    page = open_page(admin, path, timezone_id="Asia/Shanghai")
+    expect(page.locator("body")).to_contain_text(re.compile("01-02 02:30|Jan. 2, 2027, 2:30"))

@@ -49,6 +49,7 @@ def test_the_diagram_returns_results_only_after_the_slowest_call(open_page, chat
 
 def test_a_shared_link_replays_signed_out(open_page, recorded, provider):
     page = open_page(recorded.user, f"/c/{recorded.pk}/share/")
+    page.get_by_label("Who can open it").select_option("anyone")
     button(page, "Create link").click()
     replay(open_page(None, page.locator("a.link").get_attribute("href")))
     assert len(provider.requests) == 2

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -7,7 +8,7 @@ from functools import partial
 
 import pytest
 
-from conversations.models import Conversation, Note, ToolCall, Turn
+from conversations.models import Conversation, Note, Provider, ToolCall, Turn
 from tests.support.provider import calls, refuses, says, usage
 from tests.support.site import ROOT, environment, manage
 
@@ -74,3 +75,20 @@ def test_a_reader_that_goes_away_does_not_fail_the_turn(transactional_db):
     with subprocess.Popen(command, env=environment(), stdout=subprocess.PIPE) as process:
         process.stdout.close()
     assert (process.returncode, Turn.objects.get().status) == (0, "done")
+
+
+def test_headers_from_the_environment_go_only_where_they_belong(assistant, provider, settings):
+    env = {
+        "OPENAI_BASE_URL": provider.url,
+        "OPENAI_ORG_ID": "org-ours",
+        "OPENAI_PROJECT_ID": "proj-ours",
+        "OPENAI_CUSTOM_HEADERS": "X-Gateway: gate-ours",
+    }
+    assert manage("ask", "Hi", "--assistant", "Tester", **env).returncode == 0
+    assert "-ours" not in provider.last_headers
+    assert manage("ask", "Hi", **env).returncode == 0
+    assert re.findall(r"\w+-ours", provider.last_headers) == ["gate-ours"]
+
+    settings.OPENAI_API_KEY = "key"
+    settings.OPENAI_ORG_ID = "org-ours"
+    assert Provider(kind="environment").endpoint().headers == (("OpenAI-Organization", "org-ours"),)

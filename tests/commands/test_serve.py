@@ -20,6 +20,17 @@ def test_a_first_start_needs_nothing(servers, tmp_path):
     assert (tmp_path / "new/secret_key").stat().st_mode & 0o077 == 0
 
 
+def test_the_database_is_private_in_a_folder_that_is_not(servers, tmp_path):
+    tmp_path.chmod(0o755)
+    server = servers(TRACECHAT_DATA_DIR=tmp_path, DATABASE_URL="")
+    files = list(tmp_path.glob("tracechat.sqlite3*"))
+    assert [file.stat().st_mode & 0o777 for file in files] == [0o600] * 3
+    server.stop()
+    (tmp_path / "tracechat.sqlite3").chmod(0o644)
+    server.start()
+    assert (tmp_path / "tracechat.sqlite3").stat().st_mode & 0o777 == 0o600
+
+
 @pytest.mark.parametrize(
     ("arguments", "env", "message"),
     [
@@ -29,6 +40,9 @@ def test_a_first_start_needs_nothing(servers, tmp_path):
         ([], {"TRACECHAT_MAX_ROUNDS": "many"}, "TRACECHAT_MAX_ROUNDS"),
         ([], {"TRACECHAT_URL": "example.org"}, "TRACECHAT_URL"),
         ([], {"OPENAI_BASE_URL": "localhost:11434"}, "OPENAI_BASE_URL"),
+        ([], {"OPENAI_API_BASE": "http://127.0.0.1:1/v1"}, "from OPENAI_BASE_URL"),
+        ([], {"openai_api_host": "http://127.0.0.1:1"}, "from OPENAI_BASE_URL"),
+        ([], {"AZURE_OPENAI_ENDPOINT": "http://127.0.0.1:1", "OPENAI_API_KEY": "k"}, "from OPENAI_BASE_URL"),
         ([], {"OPENAI_API_KEY": "sk-你的密钥"}, "OPENAI_API_KEY"),
         (
             [],

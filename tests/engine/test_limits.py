@@ -6,8 +6,8 @@ import uuid
 import pytest
 
 from conversations import actions
-from conversations.models import Conversation
-from tests.support.provider import calls, delta
+from conversations.models import Conversation, ToolCall
+from tests.support.provider import calls, delta, says
 
 
 def test_message_length(chat):
@@ -23,7 +23,7 @@ def test_rounds_per_turn(chat, provider):
     provider.will(*[calls(("ping", {}))] * 20)
     turn = chat.ask().turn
     assert "TRACECHAT_MAX_ROUNDS" in turn.error and len(provider.requests) == 40
-    assert chat.run(actions.retry(chat.user, turn.pk)).answer == "OK."
+    assert chat.retry(turn).answer == "OK."
 
 
 def test_calls_per_round(chat, provider):
@@ -48,11 +48,37 @@ def test_result_sizes(chat, provider):
     assert ["[Cut" in text for text in sent] == [False, True, True, True] and max(map(len, sent)) < 50_100
 
 
-def test_a_file_past_the_limit_is_left_out_and_the_model_told(chat, provider, settings):
+def test_a_file_past_the_limit_is_left_out_and_everyone_told(chat, provider, settings, as_user):
     settings.MAX_RESULT_BYTES = 40
     provider.will(calls(("rich", {"label": "x"})))
     assert [file["name"] for file in chat.ask().calls[0].extras["files"]] == ["page.html", "a.svg"]
     assert "too large" in provider.requests[1]["messages"][-1]["content"]
+    page = as_user(chat.user).get(f"/c/{chat.pk}/").text
+    assert all(part in page for part in ("data-incomplete", "Not kept: x.png", "was too large to keep"))
+    assert "x.png" in ToolCall.objects.get().summary
+
+
+def test_reply_length(chat, provider, settings):
+    settings.MAX_REPLY_CHARS = 100
+    provider.will(says("x" * 100), [delta(content="x" * 60), delta(reasoning="x" * 41), threading.Event()])
+    assert chat.ask().turn.status == "done"
+    trace = chat.ask()
+    assert (trace.turn.cause, trace.answer) == (
+        "too_long",
+        "x" * 60,
+    ) and "MAX_REPLY_CHARS" in trace.turn.error
+
+
+def test_messages_a_minute(chat, as_user, stranger, settings):
+    settings.MAX_MESSAGES_PER_MINUTE = 2
+
+    def send(account):
+        form = {"text": "Hi", "assistant": chat.assistant.pk, "key": uuid.uuid4().hex}
+        return as_user(account).post(f"/c/{uuid.uuid4()}/send/", form)
+
+    replies = [send(account) for account in (chat.user, chat.user, chat.user, stranger)]
+    assert [reply.status_code for reply in replies] == [200, 200, 409, 200]
+    assert "TRACECHAT_MAX_MESSAGES_PER_MINUTE" in replies[2].text
 
 
 def test_provider_silence_ignores_keep_alives(chat, provider, settings):

@@ -110,7 +110,7 @@ def test_retry_does_not_run_finished_tools_again(chat, provider, gate):
     provider.will(calls(("hold", gate.arguments)), refuses("Incorrect API key", 401))
     failed = chat.ask()
     assert (failed.turn.status, failed.turn.cause) == ("failed", "key")
-    retried = chat.run(actions.retry(chat.user, failed.turn.pk))
+    retried = chat.retry(failed.turn)
     assert (retried.turn.status, gate.runs, [r.cause for r in retried.rounds]) == ("done", 1, ["", "key", ""])
 
 
@@ -175,7 +175,7 @@ def test_notes_belong_to_their_user(chat, offline, stranger):
 
 def test_branches_keep_their_own_history(chat, provider):
     first, second, third = chat.ask("one"), chat.ask("two"), chat.ask("three")
-    edited = chat.run(actions.branch(chat.user, second.turn.pk, "TWO", None, "key"))
+    edited = chat.edit(second, "TWO")
     assert [m["content"] for m in provider.requests[-1]["messages"][1:]] == ["one", "OK.", "TWO"]
     assert edited.turn.parent == first.turn
     assert actions.show_version(chat.user, second.turn.pk).conversation.head_id == third.turn.pk
@@ -195,5 +195,5 @@ def test_a_structured_answer_is_checked(chat, provider, assistant):
     provider.will(says('{"z": "many"}'), says('```json\n{"z": 3}\n```'))
     failed = chat.ask()
     assert failed.turn.cause == "schema" and "z: 'many'" in failed.turn.error
-    assert chat.run(actions.retry(chat.user, failed.turn.pk)).turn.status == "done"
+    assert chat.retry(failed.turn).turn.status == "done"
     assert json.dumps(provider.requests[0]["response_format"]["json_schema"]["schema"]) == json.dumps(schema)

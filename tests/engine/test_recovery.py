@@ -146,15 +146,20 @@ def test_a_locked_database_refuses_clearly_and_keeps_a_finished_result(
 
 
 def test_a_stop_keeps_a_result_that_was_still_waiting_to_be_saved(chat, provider, monkeypatch):
-    save, tries = results.save, []
+    save, keep, tries = results.save, endings.keep_results, []
 
-    def locked_at_first(endings, position):
-        if endings and Turn.objects.get().status == "running":
+    def locked(ended, position):
+        if ended:
             tries.append(position)
             raise OperationalError("database is locked")
-        return save(endings, position)
+        return []
 
-    monkeypatch.setattr(results, "save", locked_at_first)
+    def unlock_and_keep(turn, ended):
+        monkeypatch.setattr(results, "save", save)
+        return keep(turn, ended)
+
+    monkeypatch.setattr(results, "save", locked)
+    monkeypatch.setattr(endings, "keep_results", unlock_and_keep)
     provider.will(calls(("ping", {})))
     running = chat.start(turn := chat.send())
     eventually(lambda: tries)

@@ -7,7 +7,7 @@ from django.core.management import call_command
 
 from tests.support.site import ROOT, manage, needs
 
-PAGES = [*ROOT.glob("README*.md"), *ROOT.glob("docs/*.md")]
+PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
 
 
 def blocks(page, language):

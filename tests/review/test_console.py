@@ -14,7 +14,7 @@ from tests.support.log import listed, log
 from tests.support.provider import calls, refuses, says, usage
 
 
-def test_each_filter(console, user, stranger):
+def test_each_filter(console, user, stranger, assistant):
     old = log(user, ago=timedelta(days=8), output="北京")
     escaped = log(
         user, "get_current_weather", arguments='{"location": "\\u5317\\u4eac"}', duration_ms=9000, model="m"
@@ -25,7 +25,7 @@ def test_each_filter(console, user, stranger):
         status="failed",
         output="在北京市 100%",
         verdict="bad",
-        assistant="A",
+        assistant=assistant,
     )
     expected = {
         "": [failed, escaped],
@@ -38,7 +38,7 @@ def test_each_filter(console, user, stranger):
         "user=nobody": [],
         "tool=get_current_weather": [escaped],
         "user=stranger": [failed],
-        "assistant=A": [failed],
+        "assistant=Tester": [failed],
         "model=m": [escaped],
         "slower=9000": [escaped],
         "slower=9001": [],
@@ -145,7 +145,7 @@ def test_a_rating_reaches_the_calls_made_after_a_retry_too(console, chat, provid
     provider.will(calls(("ping", {})), refuses("No."), calls(("ping", {})))
     turn = chat.ask().turn
     actions.rate(chat.user, turn.pk, -1)
-    actions.retry(chat.user, turn.pk)
+    actions.retry(chat.user, turn.pk, chat.assistant, actions.Switches())
     with pytest.raises(actions.Refused):
         actions.rate(chat.user, turn.pk, 1)
     chat.run(Turn.objects.get())
@@ -192,3 +192,11 @@ def test_a_verdict_outlives_its_reviewers_account(user, reviewer):
     log(user, verdict="bad", verdict_by=reviewer)
     reviewer.delete()
     assert ToolCall.objects.get().verdict == "bad"
+
+
+def test_a_verdict_given_meanwhile_is_changed_only_knowingly(console, user, admin):
+    path = f"/review/calls/{log(user, verdict='bad', verdict_by=admin)}/verdict/"
+    assert "judged this call meanwhile" in console.post(path, {"verdict": "good", "seen_verdict": ""}).text
+    assert ToolCall.objects.get().verdict == "bad"
+    console.post(path, {"verdict": "good", "seen_verdict": "bad"})
+    assert ToolCall.objects.get().verdict == "good"

@@ -8,10 +8,9 @@ import pytest
 from django.core.management import CommandError, call_command
 from django.utils import timezone
 
-from conversations import actions
+from conversations.erasure import erase
 from conversations.models import Conversation
 from conversations.review import exports
-from conversations.review.erasure import erase
 from conversations.review.filters import LogFilter
 from tests.support import strict
 from tests.support.log import log
@@ -55,7 +54,7 @@ def test_conversations_export_with_their_tools(console, chat, provider):
 
 def test_a_filter_exports_the_branches_that_hold_its_calls(console, chat, provider):
     provider.will(calls(("ping", {})), says("First"), calls(("echo", {"text": "x"})), says("Second"))
-    chat.run(actions.branch(chat.user, chat.ask().turn.pk, None, None, "key"))
+    chat.regenerate(chat.ask())
     expected = {
         "": ["Second"],
         "tool=ping": ["First"],

@@ -6,7 +6,7 @@ from itertools import combinations
 import pytest
 from django.db import connection
 
-from conversations.models import Assistant, ToolCall
+from conversations.models import ToolCall
 from conversations.review.filters import LogFilter
 from conversations.sharing.importing import import_file
 
@@ -21,7 +21,7 @@ def test_any_pair_of_filters_is_answered_from_an_index_alone(user, period):
         "status": "failed",
         "tool": "*ech*",
         "user": "owner",
-        "assistant": "A",
+        "assistant": "Offline demo",
         "model": "m",
         "slower": "9",
     }
@@ -44,6 +44,5 @@ def test_the_longest_names_fit_in_the_indexes(user):
     }
     messages = [asked, {"role": "tool", "tool_call_id": "1", "content": f"Error: {rare(9000)}"}]
     import_file(user, io.BytesIO(json.dumps({"model": rare(9000), "messages": messages}).encode()))
-    ToolCall.objects.update(assistant=rare(Assistant._meta.get_field("name").max_length))
     call = ToolCall.objects.get()
     assert [len(text) for text in (call.name, call.model, call.error_group)] == [200, 200, 100]

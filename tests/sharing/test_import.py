@@ -1,12 +1,16 @@
 import io
 import json
+from datetime import timedelta
 
 import pytest
+from django.db import OperationalError
+from django.utils import timezone
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from conversations import actions
 from conversations.actions import Refused
-from conversations.models import Conversation, Round, ToolCall
+from conversations.models import Conversation, Round, ToolCall, Turn, transactions
 from conversations.sharing.importing import import_file
 from conversations.web.openai_export import as_openai
 from tests.support import strict
@@ -145,3 +149,42 @@ def test_any_list_is_refused_or_can_be_carried_on(user, said):
 def test_one_message_past_the_limit_is_refused(user):
     with pytest.raises(Refused, match="more than 10000 messages"):
         imported(user, [{"role": "user", "content": "Hi"}] * 10_001)
+
+
+def test_importing_again_adds_only_what_is_new_and_brings_back_what_was_deleted(user, stranger):
+    (first,) = imported(user, REPRS)
+    actions.delete(user, first.pk)
+    again = imported(user, [{"messages": REPRS}, {"messages": REPRS[:2]}])
+    assert again[0] == first and Conversation.of(user).count() == 2 and ToolCall.objects.count() == 1
+    assert imported(stranger, REPRS) != [first]
+
+
+def test_an_import_that_fails_half_way_leaves_nothing(user, monkeypatch):
+    def run_out_of_space(rows):
+        assert Turn.objects.exists() and not Conversation.of(user).exists()
+        raise OperationalError("database or disk is full")
+
+    monkeypatch.setattr(transactions, "WORK_SECONDS", 0)
+    monkeypatch.setattr(ToolCall.objects, "bulk_create", run_out_of_space)
+    with pytest.raises(OperationalError):
+        imported(user, REPRS)
+    assert not (Conversation.objects.exists() or Turn.objects.exists())
+
+
+def test_what_a_killed_import_left_is_replaced(user):
+    imported(user, REPRS)
+    Conversation.objects.update(head=None, deleted_at=timezone.now())
+    with pytest.raises(Refused, match="being imported already"):
+        imported(user, REPRS)
+    Conversation.objects.update(updated_at=timezone.now() - timedelta(hours=1))
+    assert imported(user, REPRS)[0].head and ToolCall.objects.count() == 1
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [(b"amount\n1\n2\n", "Line 1, column 1 is not valid JSON"), (b"[" + b"[]," * 1_000_001, "JSON values")],
+    ids=["csv", "tiny values"],
+)
+def test_a_file_that_would_swell_in_memory_is_refused_unparsed(user, data, cause):
+    with pytest.raises(Refused, match=cause):
+        imported(user, data)

@@ -6,13 +6,14 @@ from django.utils import timezone
 
 from conversations import actions
 from conversations.models import Attachment, Share, SiteSettings, ToolCall
+from conversations.sharing import documents
 from tests.support.provider import calls, delta, refuses, says
 
 
 @pytest.fixture
 def share(chat, as_user):
     def create(turn, **form):
-        as_user(chat.user).post(f"/c/{chat.pk}/share/", {"last_turn": turn.pk} | form)
+        as_user(chat.user).post(f"/c/{chat.pk}/share/", {"last_turn": turn.pk, "audience": "anyone"} | form)
         return Share.objects.latest("pk")
 
     return create
@@ -26,10 +27,10 @@ def test_a_link_never_carries_what_it_promises_not_to(
     user.is_staff = True
     user.save()
     provider.will(says("OTHER ANSWER"))
-    first = chat.ask("OTHER BRANCH").turn
+    first = chat.ask("OTHER BRANCH")
     made = calls(("fail", {"how": "crash"}), ("calculate", {"expression": "1111 * 1111"}))
     provider.will(refuses("PROVIDER ACCOUNT", 503), [delta(reasoning="REASONING"), *made], says("The answer"))
-    shown = chat.run(actions.branch(user, first.pk, "The question", None, "key")).turn
+    shown = chat.edit(first, "The question").turn
     ToolCall.objects.update(verdict="bad", verdict_note="REVIEW NOTE", verdict_by=reviewer)
     files = [as_user(user).get(f"/c/{chat.pk}/export.{kind}") for kind in ("html", "md")]
     exported = "".join(file["Content-Disposition"] + file.text for file in files)
@@ -104,3 +105,25 @@ def test_a_link_dies(chat, user, share, client, as_user, ending):
         user.is_active = False
         user.save()
     assert client.get(link.get_absolute_url()).status_code == 404
+
+
+def test_a_new_link_is_for_people_signed_in_and_lasts_thirty_days(chat, provider, as_user, stranger, client):
+    provider.will(calls(("rich", {"label": "x"})), says("Call 555-0100."))
+    as_user(chat.user).post(f"/c/{chat.pk}/share/", {"last_turn": chat.ask().turn.pk, "outputs": "on"})
+    link = Share.objects.get()
+    assert round((link.expires_at - link.created_at) / timedelta(days=1)) == 30
+    for path in (link.get_absolute_url(), f"{link.get_absolute_url()}files/{Attachment.objects.first().pk}/"):
+        assert client.get(path)["Location"] == f"/accounts/login/?next={path}"
+        assert as_user(stranger).get(path).status_code == 200
+
+
+def test_a_link_that_never_expires_is_a_choice(chat, share):
+    assert share(chat.ask().turn, days=0).expires_at is None
+
+
+def test_an_html_export_with_too_many_files_is_refused_by_name(chat, provider, as_user, monkeypatch):
+    monkeypatch.setattr(documents, "MAX_FILES_MB", 0)
+    provider.will(calls(("rich", {"label": "x"})))
+    chat.ask()
+    response = as_user(chat.user).get(f"/c/{chat.pk}/export.html")
+    assert response.status_code == 409 and "Share a link instead" in response.text

@@ -4,6 +4,8 @@ import os
 import sys
 
 from mcp.server.mcpserver import Context, Image, MCPServer
+from mcp.server.mcpserver.exceptions import ToolError
+from mcp.types import ToolAnnotations
 
 server = MCPServer("sample")
 
@@ -39,10 +41,21 @@ def refuse() -> str:
     raise ValueError("no")
 
 
+@server.tool(annotations=ToolAnnotations(read_only_hint=True))
+def complain(as_error: bool) -> str:
+    message = f"Bad credentials: {os.environ.get('ACCESS')} {os.environ.get('SHOP_TOKEN')} {sys.argv[1:]}"
+    if as_error:
+        raise ToolError(message)
+    return message
+
+
 @server.tool()
 def die() -> str:
     os._exit(1)
 
 
 if __name__ == "__main__":
-    server.run("streamable-http", host="127.0.0.1", port=int(sys.argv[1])) if sys.argv[1:] else server.run()
+    if sys.argv[-1].isdecimal():
+        server.run("streamable-http", host="127.0.0.1", port=int(sys.argv[-1]))
+    else:
+        server.run()

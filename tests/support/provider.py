@@ -8,7 +8,6 @@ import json
 import socket
 import threading
 import time
-from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -69,6 +68,7 @@ class Provider(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.replies, self.requests, self.keys, self.violations = [], [], [], []
+        self.was_hung_up_on = threading.Event()
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
 
     def will(self, *replies):
@@ -89,14 +89,17 @@ class Handler(BaseHTTPRequestHandler):
         server, body = self.server, json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         server.requests.append(body)
         server.keys.append(self.headers["Authorization"])
+        server.last_headers = str(self.headers)
         try:
             (strict.check_responses if self.path.endswith("/responses") else strict.check_chat)(body)
         except (AssertionError, ValueError) as violation:
             server.violations.append(str(violation))
             self.answer(refuses(str(violation)))
             return
-        with suppress(ConnectionError):
+        try:
             self.answer(server.replies.pop(0) if server.replies else says("OK."))
+        except ConnectionError:
+            server.was_hung_up_on.set()
 
     def answer(self, reply):
         if isinstance(reply, Status):

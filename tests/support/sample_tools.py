@@ -1,5 +1,6 @@
 """Tools for tests, written as a user would write them."""
 
+import asyncio
 import base64
 import os
 import signal
@@ -101,3 +102,42 @@ def rich(label: str) -> Result:
     ]
     chart = Chart([label], {label: [1]}, kind="bar", unit=label)
     return Result([{label: label}], summary=label, chart=chart, files=files, credit=(label, label))
+
+
+@tool
+def refund(ledger: str, amount: int = 899) -> str:
+    """Pay money back, by adding a line to a file."""
+    with Path(ledger).open("a") as payments:
+        payments.write(f"{amount}\n")
+    return f"paid {amount}"
+
+
+@tool
+def substitute(text: str, old: str, new: str = "DEFAULT", limit: int | None = 1, loud: bool = False) -> str:
+    return text.replace(old, new, -1 if limit is None else limit)
+
+
+@tool
+async def misbehave(how: str) -> str:
+    async def leave() -> None:
+        sys.exit(3)
+
+    if how == "exit":
+        await asyncio.gather(leave())
+    else:
+        _note_and_wait(how)  # blocks the loop that it is on
+    return "done"
+
+
+@tool(
+    schema={"type": "object", "properties": {"name": {"type": "string", "pattern": r"^([A-Za-z0-9]+\s?)+$"}}}
+)
+def greet(name):
+    return f"Hello, {name}"
+
+
+@tool
+def plot(kind: str = "line") -> Chart:
+    return Chart(
+        list(range(500)), {f"s{n}": [(n + 1) * (x % 50) for x in range(500)] for n in range(6)}, kind
+    )

@@ -1,6 +1,7 @@
 import asyncio
 import json
 import os
+import re
 import subprocess
 import sys
 from contextlib import asynccontextmanager
@@ -11,9 +12,10 @@ import pytest
 from tests.support.site import ROOT, free_port, needs
 from tools import Context
 from tools.definition import LEGAL_NAME
-from tools.execution import execute
+from tools.execution import Executor
 from tools.mcp import config
 from tools.mcp.hub import Hub
+from tools.mcp.secrets import Secrets
 
 SAMPLE = {"command": sys.executable, "args": [str(ROOT / "tests/support/mcp_server.py")]}
 
@@ -41,7 +43,7 @@ async def until(condition):
 
 async def call(hub, prefix, progress=lambda text: None, **arguments):
     (tool,) = [tool for name, tool in hub.tools.items() if name.startswith(prefix)]
-    return await execute(tool, json.dumps(arguments), Context(progress=progress), 20, lambda: None)
+    return await Executor(20).run(tool, json.dumps(arguments), Context(progress=progress))
 
 
 def test_a_stdio_server_works_beside_broken_ones_and_is_restarted(connected, monkeypatch):
@@ -62,13 +64,13 @@ def test_a_stdio_server_works_beside_broken_ones_and_is_restarted(connected, mon
             )
             assert "bad [redacted]" in hub.servers[1].error and "no-such-program" in hub.servers[3].error
             assert (
-                len(hub.tools) == 7 and all(map(LEGAL_NAME.fullmatch, hub.tools)) and "s_die" not in hub.tools
+                len(hub.tools) == 8 and all(map(LEGAL_NAME.fullmatch, hub.tools)) and "s_die" not in hub.tools
             )
             assert [name for name, tool in hub.tools.items() if not tool.needs_approval] == ["s_picture"]
             assert (await call(hub, "s_files_read_all_", path="北京")).text == "contents of 北京"
             assert (await call(hub, "s_files_read_all_")).failure == "bad_arguments"
             assert (await call(hub, "s_refuse")).failure == "tool_error"
-            assert (await call(hub, "s_variable", name="GIVEN")).text == "from the environment"
+            assert (await call(hub, "s_variable", name="GIVEN")).text == "[redacted]"
             assert (await call(hub, "s_variable", name="TRACECHAT_SECRET_KEY")).text == "unset"
             reported = []
             assert (await call(hub, "s_picture", reported.append)).extras.files[0].type == "image/png"
@@ -80,6 +82,34 @@ def test_a_stdio_server_works_beside_broken_ones_and_is_restarted(connected, mon
             assert (await call(hub, "s_files_read_all_", path="again")).text == "contents of again"
 
     asyncio.run(scenario())
+
+
+def test_credentials_written_in_an_entry_never_reach_the_model(connected):
+    entry = {
+        "command": SAMPLE["command"],
+        "args": [*SAMPLE["args"], "--api-key", "flag-1234", "postgres://shop:url-1234@db/shop"],
+        "env": {"ACCESS": "plain-1234", "SHOP_TOKEN": "named-1234", "PROJECT_KEY": "PLATFORM"},
+        "autoApprove": ["complain", "echo"],
+    }
+
+    async def scenario():
+        async with connected(s=entry) as hub:
+            await until(lambda: hub.tools)
+            error = await call(hub, "s_complain", as_error=True)
+            assert "Bad credentials" in error.text and "1234" not in error.text
+            result = await call(hub, "s_complain", as_error=False)
+            assert re.findall(r"\w+-1234", result.text) == ["plain-1234"]
+            assert (await call(hub, "s_echo", text="PLATFORM-12")).text == "PLATFORM-12"
+            assert [name for name, tool in hub.tools.items() if tool.idempotent] == ["s_complain"]
+
+    asyncio.run(scenario())
+
+
+def test_a_token_is_found_without_its_scheme_and_inside_an_address():
+    headers = [("Authorization", "Bearer header-1234")]
+    secrets = Secrets.find(headers, [], "https://example.org/s/0123456789abcdef012345/mcp?api_key=a%2Fb-1234")
+    text = secrets.clear_error("header-1234 0123456789abcdef012345 a/b-1234 a%2Fb-1234 example.org")
+    assert text == "[redacted] " * 4 + "example.org"
 
 
 def test_an_http_server_is_found_once_it_starts(connected):

@@ -1,6 +1,7 @@
 """Every route, as each kind of person. A route that is missing from the table fails the test."""
 
 import re
+import uuid
 
 import pytest
 from django.db import transaction
@@ -8,7 +9,7 @@ from django.urls import URLResolver, get_resolver
 
 from conversations import actions
 from conversations.models import Attachment, Share
-from conversations.web import setup
+from conversations.web import sidebar
 from tests.support.provider import calls
 
 EVERYONE = {"visitor", "owner", "stranger", "reviewer", "admin"}
@@ -18,7 +19,7 @@ REVIEWERS = {"reviewer", "admin"}
 ROUTES = {
     "GET /": SIGNED_IN,
     "GET /c/": SIGNED_IN,
-    "GET /c/options/?assistant={assistant}": SIGNED_IN,
+    "POST /c/options/": SIGNED_IN,
     "GET /c/{conversation}/": OWNER,
     "GET /c/{conversation}/latest/": OWNER,
     "GET /c/{conversation}/until/{turn}/": OWNER,
@@ -61,7 +62,7 @@ ROUTES = {
     "GET /models/assistants/new/": ADMIN,
     "POST /models/assistants/try/": ADMIN,
     "GET /models/assistants/{assistant}/": ADMIN,
-    "POST /models/assistants/{assistant}/delete/": ADMIN,
+    "POST /models/assistants/{assistant}/archive/": ADMIN,
     "GET /review/": REVIEWERS,
     "GET /review/rows/": REVIEWERS,
     "GET /review/calls/{call}/": REVIEWERS,
@@ -86,7 +87,9 @@ ROUTES = {
 def ids(chat, provider, assistant, as_user):
     provider.will(calls(("rich", {"label": "x"})))
     trace = chat.ask()
-    as_user(chat.user).post(f"/c/{chat.pk}/share/", {"last_turn": trace.turn.pk, "outputs": "on"})
+    as_user(chat.user).post(
+        f"/c/{chat.pk}/share/", {"last_turn": trace.turn.pk, "outputs": "on", "audience": "anyone"}
+    )
     rows = {"turn": trace.turn, "round": trace.rounds[0], "call": trace.calls[0], "assistant": assistant}
     rows |= {"provider": assistant.provider, "file": Attachment.objects.first(), "share": Share.objects.get()}
     return {name: row.pk for name, row in rows.items()} | {
@@ -129,6 +132,23 @@ def test_the_table_knows_every_route(ids):
     assert ours - {route.removeprefix("^") for route in tried} == set()
 
 
+def test_a_row_that_does_not_exist_is_a_404_on_every_route(ids, as_user, admin):
+    absent = dict.fromkeys(ids, 999_999) | {"conversation": uuid.uuid4(), "file": uuid.uuid4()}
+    form = {"text": "Hi", "key": "k", "title": "T", "rating": 1, "decision": "deny", "last_turn": 999_999}
+    # A conversation's id exists before its first message does.
+    routes = [route for route in ROUTES if "{" in route and not re.search("/admin/|/send/|/latest/", route)]
+    for method, path in (route.format(**absent).split() for route in routes):
+        response = as_user(admin).get(path) if method == "GET" else as_user(admin).post(path, form)
+        assert response.status_code == 404, path
+
+
+def test_a_lookup_that_fails_by_a_bug_is_logged_and_is_no_404(user, as_user, monkeypatch, caplog):
+    monkeypatch.setattr(sidebar, "listing", lambda *arguments: Share.objects.get())
+    client = as_user(user)
+    client.raise_request_exception = False
+    assert client.get("/c/").status_code == 500 and "DoesNotExist" in caplog.text
+
+
 def test_a_deleted_conversation_leaves_its_owner_but_not_the_log(ids, as_user, user, reviewer):
     actions.delete(user, ids["conversation"])
     for path in (
@@ -167,7 +187,7 @@ def test_a_private_prompt_is_for_reviewers(ids, as_user, user, reviewer, assista
     assistant.prompt_is_private = True
     assistant.save()
     assert (shown_to(user), shown_to(reviewer)) == ([False] * 3, [True, True, False])
-    assistant.delete()
+    assistant.archive()
     assert shown_to(user) == [False] * 3
 
 
@@ -178,26 +198,6 @@ def test_tracebacks_are_for_staff(chat, provider, as_user, user):
     user.is_staff = True
     user.save()
     assert "sample_tools.py" in as_user(user).get(f"/c/{chat.pk}/").text
-
-
-def test_the_setup_link_works_once(db, client):
-    form = {"username": "first", "password1": "sunny-tree-42", "password2": "sunny-tree-42"}
-    assert "terminal" in client.get("/setup/").text and setup.token() not in client.get("/setup").text
-    assert client.post("/setup?token=wrong", form).status_code == 403
-    link = setup.link("")
-    assert client.post(link, form, follow=True).context["user"].is_superuser
-    assert client.post(link, form | {"username": "second"}, follow=True).context["user"].username == "first"
-    assert setup.link("") is None
-
-
-def test_guessing_passwords_is_throttled(user, client):
-    user.set_password("right")
-    user.save()
-    tries = [
-        client.post("/accounts/login/", {"username": "owner", "password": p}).status_code
-        for p in [*"12345", "right"]
-    ]
-    assert tries == [200] * 4 + [429] * 2
 
 
 def test_pages_load_nothing_from_another_host(user, as_user):

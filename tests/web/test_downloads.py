@@ -34,11 +34,14 @@ def test_a_server_exits_in_the_middle_of_a_download(stalled):
     assert (stalled.server.process.returncode, "Traceback" in stalled.server.log) == (0, False)
 
 
-def test_slow_readers_cannot_take_every_thread(stalled):
+def test_slow_readers_cannot_take_every_thread(stalled, reviewer):
     exports = [stalled() for _ in range(4)]
     assert [download.status_code for download in exports] == [200, 200, 200, 409]
     path = f"/calls/{ToolCall.objects.values_list('pk', flat=True)[0]}/output/?download"
-    assert {stalled(path).status_code for _ in range(13)} == {200}
+    assert {stalled(path).status_code for _ in range(6)} == {200}
+    for _ in range(2):
+        stalled.http = Visitor(stalled.server, reviewer).http
+        assert {stalled(path).status_code for _ in range(6)} == {200}
     exports[0].close()
     eventually(lambda: stalled.http.get("/review/export/csv/").status_code == 200)
 

@@ -87,4 +87,4 @@ def test_a_turn_with_four_calls_makes_this_many_queries(chat, provider, monkeypa
     turn = chat.send()
     monkeypatch.setattr(CursorWrapper, "_execute_with_wrappers", counted)
     chat.run(turn)
-    assert sum(sql != "BEGIN IMMEDIATE" for sql in statements) == 31
+    assert sum(sql != "BEGIN IMMEDIATE" for sql in statements) == 32

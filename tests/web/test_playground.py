@@ -8,6 +8,7 @@ from django.contrib.auth.models import User
 
 from conversations import toolbox
 from conversations.models import Message, Note, ToolCall
+from conversations.models.accounts import ASK_ACCOUNT
 from tests.support.provider import calls
 from tests.support.visitor import Visitor
 
@@ -48,7 +49,7 @@ def test_a_manual_run_asks_first_and_again_after_an_edit(server, admin):
 def test_mcp_tools_reach_other_users_only_through_an_assistant(chat, user, admin, assistant, monkeypatch):
     tool = replace(toolbox.registry().tools["ping"], name="mcp_ping", restricted=True)
     monkeypatch.setattr(toolbox.hub(), "tools", {"mcp_ping": tool})
-    people = (user, admin, User(username=toolbox.ASK_ACCOUNT))
+    people = (user, admin, User(username=ASK_ACCOUNT))
     assert ["mcp_ping" in toolbox.offered(assistant, person) for person in people] == [False, True, True]
     assert chat.ask(tools=["mcp_ping"]).turn.tools == []
     assistant.tools = ["mcp_ping"]
@@ -63,3 +64,10 @@ def test_an_exit_cuts_a_long_manual_run_short(servers, admin, gate):
         gate.wait_for_runs()
         server.stop()
     assert "outcome is unknown" in page.result().text and ToolCall.objects.get().status == "interrupted"
+
+
+def test_sending_the_same_form_twice_runs_once(server, admin, ledger):
+    visitor = Visitor(server, admin)
+    for key in ("first", "first", "second"):
+        assert "paid 899" in visitor.post("/tools/refund/", key=key, **{"argument-ledger": ledger.path}).text
+    assert ledger.paid == [899, 899]

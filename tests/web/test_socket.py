@@ -1,9 +1,10 @@
 import socket as sockets
 import threading
 import uuid
+from contextlib import ExitStack
 
 import pytest
-from django.contrib.auth.models import User
+from django.contrib.sessions.models import Session
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 
 from tests.support.provider import calls, says
@@ -45,7 +46,7 @@ def test_frames_are_numbered_and_a_huge_one_comes_in_pieces(server, user, assist
     assert "北" * 600_000 in str(frames)
 
 
-@pytest.mark.parametrize("how", ["signs out", "is deactivated elsewhere"])
+@pytest.mark.parametrize("how", ["signs out", "loses the session elsewhere"])
 def test_the_stream_ends_when_its_user(server, user, assistant, provider, how):
     visitor, over = Visitor(server, user), threading.Event()
     provider.will(says(*["word ", 0.1] * 70, over))
@@ -55,7 +56,7 @@ def test_the_stream_ends_when_its_user(server, user, assistant, provider, how):
         if how == "signs out":
             visitor.post("/accounts/logout/")
         else:
-            User.objects.update(is_active=False)
+            Session.objects.all().delete()
         with pytest.raises(ConnectionClosed, match="4401"):
             frames_until(socket, "never")
     over.set()
@@ -72,7 +73,7 @@ def test_a_stalled_reader_is_dropped(server, user, assistant, provider):
         "Sec-WebSocket-Key: AAAAAAAAAAAAAAAAAAAAAA==\r\n\r\n".encode()
     )
     assert b" 101 " in stalled.recv(4096)
-    provider.will(calls(("ping", {})), says(*["<" * 20_000 + "\n\n"] * 90))
+    provider.will(calls(("ping", {})), says(*['"' * 20_000 + "\n\n"] * 49))
     turn = visitor.send(assistant)
     eventually(lambda: status_of(turn) == "done")
     eventually(lambda: stalled.getsockopt(sockets.SOL_SOCKET, sockets.SO_ERROR))
@@ -83,3 +84,34 @@ def test_an_oversized_body_is_refused(server, user):
     visitor = Visitor(server, user)
     assert visitor.post(f"/c/{uuid.uuid4()}/send/", text="x" * 3_000_000).status_code == 413
     assert visitor.http.post("/import/", files={"file": b" " * 21_000_000}).status_code == 413
+
+
+def test_one_account_has_only_so_many_sockets(servers, user, stranger):
+    server = servers(TRACECHAT_MAX_SOCKETS_PER_USER=2)
+    visitor = Visitor(server, user)
+
+    def is_kept(socket):
+        try:
+            socket.recv(0.3)
+        except TimeoutError:
+            return True
+        except ConnectionClosed as closed:
+            assert closed.rcvd.code == 4429
+        return False
+
+    with ExitStack() as stack:
+        opened = [stack.enter_context(each.socket()) for each in (*[visitor] * 3, Visitor(server, stranger))]
+        assert [is_kept(each) for each in opened] == [True, True, False, True]
+    with visitor.socket() as later:
+        assert is_kept(later)
+
+
+def test_a_turn_drawn_on_a_thread_is_in_its_users_language_and_highlighted(server, user, assistant, provider):
+    visitor = Visitor(server, user)
+    visitor.http.headers["Accept-Language"] = "zh-hans"
+    provider.will(calls(*[("ping", {})] * 20), says("```python\nimport os\n```\n\nEnd"))
+    with visitor.socket() as socket:
+        visitor.send(assistant)
+        frames = frames_until(socket, 'data-status="done"')
+    assert '<span class="kn">import</span>' in str(frames) and "重新生成" in frames[-1]["html"]
+    assert [frame["sequence"] for frame in frames] == list(range(1, len(frames) + 1))

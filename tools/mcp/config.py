@@ -16,6 +16,8 @@ from pydantic import (
     model_validator,
 )
 
+from tools.mcp.secrets import SECRET_NAME, Secrets
+
 JSON_HINT = "JSON allows no comments, trailing commas or code fences."
 VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}")
 
@@ -36,7 +38,7 @@ class ServerConfig(BaseModel):
     type: str = ""
     timeout: PositiveFloat | None = Field(None, allow_inf_nan=False)
     auto_approve: list[str] = Field([], validation_alias=AliasChoices("autoApprove", "alwaysAllow"))
-    secrets: list[str] = Field([], repr=False)
+    secrets: Secrets = Field(Secrets(), repr=False)
 
     @model_validator(mode="after")
     def _has_one_transport(self) -> Self:
@@ -66,31 +68,34 @@ def read(file: Path) -> dict[str, ServerConfig | ConfigError]:
 
 
 def _server(entry: object) -> ServerConfig | ConfigError:
-    secrets: list[str] = []
+    variables: dict[str, str] = {}
     try:
-        config = ServerConfig.model_validate(_expand(entry, secrets))
+        config = ServerConfig.model_validate(_expand(entry, variables))
     except ValidationError as error:
         problems = (f"{'.'.join(map(str, e['loc']))} {e['msg']}".strip() for e in error.errors())
         return ConfigError("; ".join(problems))
     except KeyError as error:
         return ConfigError(f"The environment variable {error.args[0]} is not set.")
-    config.secrets = [secret for secret in [*secrets, *config.headers.values()] if len(secret) >= 8]
+    named = [(name, value) for name, value in variables.items() if SECRET_NAME.search(name)]
+    settings = [*named, *config.env.items(), *config.headers.items()]
+    config.secrets = Secrets.find(settings, config.args, config.url)
     return config
 
 
-def _expand(value: Any, secrets: list[str]) -> Any:
+def _expand(value: Any, used: dict[str, str]) -> Any:
+    """Fills in variables, and notes each in `used`."""
+
     def substitute(match: re.Match[str]) -> str:
         found = os.environ.get(match[1]) or match[2]
         if found is None:
             raise KeyError(match[1])
-        if re.search(r"KEY|TOKEN|SECRET|PASS|AUTH|CREDENTIAL", match[1], re.IGNORECASE):
-            secrets.append(found)
+        used[match[1]] = found
         return found
 
     if isinstance(value, dict):
-        return {key: _expand(item, secrets) for key, item in value.items() if item is not None}
+        return {key: _expand(item, used) for key, item in value.items() if item is not None}
     if isinstance(value, list):
-        return [_expand(item, secrets) for item in value]
+        return [_expand(item, used) for item in value]
     return VARIABLE.sub(substitute, value) if isinstance(value, str) else value
 
 

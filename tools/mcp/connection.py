@@ -2,10 +2,10 @@
 
 import asyncio
 import logging
-import tempfile
 from collections.abc import Callable
 from contextlib import AsyncExitStack, suppress
-from typing import IO, Any, TextIO, cast
+from dataclasses import replace
+from typing import Any, TextIO
 
 import httpx2
 import mcp
@@ -18,6 +18,7 @@ from tools.arguments import BadArguments, Json, Validator, schema_validator
 from tools.definition import Tool
 from tools.mcp.config import ServerConfig
 from tools.mcp.content import result_of
+from tools.mcp.error_output import ErrorOutput
 from tools.mcp.hub import Server
 
 # A first start through npx or uvx downloads the server.
@@ -37,22 +38,25 @@ class Connection:
     async def keep_open(self) -> None:
         delay = 0.5
         while True:
-            with tempfile.TemporaryFile("a+", errors="replace") as stderr:
+            with ErrorOutput() as stderr:
                 try:
-                    await self._serve(stderr)
+                    await self._serve(stderr.file)
                 except Exception as error:
                     if self.server.state == "closed":
                         return
                     delay = 0.5 if self.client else min(delay * 2, MAX_RETRY_SECONDS)
-                    self._report(error, stderr)
+                    self.client = None
+                    self._report(error, await stderr.last_words())
                 finally:
                     self.client = None
             await asyncio.sleep(delay)
 
-    async def _serve(self, stderr: IO[str]) -> None:
+    async def _serve(self, stderr: TextIO) -> None:
         async with asyncio.timeout(CONNECT_SECONDS) as deadline, AsyncExitStack() as stack:
+            transport = await self._transport(stack, stderr)
+            # The SDK would check results against their schemas on the event loop, for however long it took.
             client = await stack.enter_async_context(
-                mcp.Client(await self._transport(stack, stderr), cache=None)
+                mcp.Client(transport, cache=None, validate_tool_results=False)
             )
             await self._list_tools(client)
             deadline.reschedule(None)
@@ -65,13 +69,13 @@ class Connection:
                 with suppress(TimeoutError):  # it may only be busy with a long call
                     await asyncio.wait_for(self._list_tools(client), CHECK_SECONDS)
 
-    async def _transport(self, stack: AsyncExitStack, stderr: IO[str]) -> Any:
+    async def _transport(self, stack: AsyncExitStack, stderr: TextIO) -> Any:
         config = self.config
         if config.command:
             command = mcp.StdioServerParameters(
                 command=config.command, args=config.args, env=config.env, cwd=config.cwd
             )
-            return stdio_client(command, errlog=cast(TextIO, stderr))
+            return stdio_client(command, errlog=stderr)
         http = httpx2.AsyncClient(headers=config.headers, timeout=httpx2.Timeout(None, connect=10))
         await stack.enter_async_context(http)
         return streamable_http_client(config.url, http_client=http, max_sse_event_size=50_000_000)
@@ -90,6 +94,8 @@ class Connection:
         async def call(mcp_context: Context, **arguments: object) -> Result:
             return await self._call(listed.name, arguments, mcp_context)
 
+        is_trusted = listed.name in self.config.auto_approve
+        hints = listed.annotations or types.ToolAnnotations()
         return Tool(
             name=listed.name,
             description=(listed.description or listed.title or "").strip(),
@@ -98,14 +104,18 @@ class Connection:
             validate=_lenient_validator(listed.input_schema),
             context_parameter="mcp_context",
             timeout=self.config.timeout,
-            needs_approval=listed.name not in self.config.auto_approve,
+            needs_approval=not is_trusted,
+            # A server's hints about a tool are believed only if the admin lets that tool run unasked.
+            idempotent=is_trusted and bool(hints.read_only_hint or hints.idempotent_hint),
             source=f"MCP: {self.server.name}",
             restricted=True,
+            needs_callers_loop=True,
         )
 
     async def _call(self, name: str, arguments: Json, context: Context) -> Result:
         async def progress(progress: float, total: float | None, message: str | None) -> None:
-            context.progress(message or (f"{progress:g} / {total:g}" if total else f"{progress:g}"))
+            counted = f"{progress:g} / {total:g}" if total else f"{progress:g}"
+            context.progress(self.config.secrets.clear_error(message) if message else counted)
 
         if self.client is None:
             raise ToolError(f"The MCP server {self.server.name} is not connected. The call did not run.")
@@ -116,12 +126,12 @@ class Connection:
             raise ToolError(f"The MCP server {self.server.name} failed: {self._describe(error)}") from None
         result = result_of(reply)
         if reply.is_error:
-            raise ToolError(self._without_secrets(result.text) or "The tool reported an error.")
-        return result
+            raise ToolError(self.config.secrets.clear_error(result.text) or "The tool reported an error.")
+        # Many servers report a failure as an ordinary result.
+        return replace(result, value=self.config.secrets.clear_result(result.text))
 
-    def _report(self, error: Exception, stderr: IO[str]) -> None:
-        stderr.seek(0)
-        last_words = self._without_secrets(stderr.read())[-500:].strip()
+    def _report(self, error: Exception, stderr: str) -> None:
+        last_words = self.config.secrets.clear_error(stderr)[-500:].strip()
         message = f"{self._describe(error)}\n{last_words}".strip()
         if message != self.server.error:
             logger.warning("MCP server %s: %s", self.server.name, message)
@@ -133,12 +143,7 @@ class Connection:
             error = error.exceptions[0]
         if isinstance(error, TimeoutError):
             return f"No answer within {CONNECT_SECONDS} s."
-        return self._without_secrets(str(error) or type(error).__name__)
-
-    def _without_secrets(self, text: str) -> str:
-        for secret in self.config.secrets:
-            text = text.replace(secret, "[redacted]")
-        return text
+        return self.config.secrets.clear_error(str(error) or type(error).__name__)
 
 
 def _lenient_validator(schema: Json) -> Validator:

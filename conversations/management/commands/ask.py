@@ -13,7 +13,8 @@ from conversations.llm.request import Json
 from conversations.management import accounts, startup
 from conversations.management.foreground import foreground
 from conversations.management.terminal import Printer, printable
-from conversations.models import Assistant, Conversation, Trace, Turn
+from conversations.models import Assistant, Conversation, ToolCall, Trace, Turn
+from conversations.models.accounts import ASK_ACCOUNT
 from conversations.web.wording import CAUSES
 
 NO_TURN: Json = {
@@ -62,12 +63,13 @@ class Command(BaseCommand):
     def _ask(self, out: TextIO | None, options: Json) -> Trace:
         startup.migrate()
         toolbox.everything()
-        user = accounts.named(options["user"]) if options["user"] else accounts.reserved(toolbox.ASK_ACCOUNT)
+        user = accounts.named(options["user"]) if options["user"] else accounts.reserved(ASK_ACCOUNT)
         conversation = _conversation(user, options["conversation"])
-        assistant = _assistant(options["assistant"], conversation)
+        assistant = _assistant(user, options["assistant"], conversation)
         with foreground(Printer(out) if out else lambda event, trace: None) as engine:
             engine.wait_for_mcp_servers()
-            question = actions.Question(options["text"], assistant, tool_choice=options["tool_choice"])
+            switches = actions.Switches(tool_choice=options["tool_choice"])
+            question = actions.Question(options["text"], assistant, switches)
             trace = engine.run(actions.send(user, conversation.pk, question))
             while trace.turn.status == "waiting" and sys.stdin.isatty():
                 trace = engine.run(_prompt_for_approval(user, trace))
@@ -81,8 +83,8 @@ def _conversation(user: User, pk: str | None) -> Conversation:
         raise CommandError(f"{user} has no conversation {pk!r}. For another user's, add --user.") from None
 
 
-def _assistant(name: str | None, conversation: Conversation) -> Assistant:
-    available = Assistant.available()
+def _assistant(user: User, name: str | None, conversation: Conversation) -> Assistant:
+    available = Assistant.available_to(user)
     if name:
         matches = [a for a in available if name.casefold() in (a.name.casefold(), str(a).casefold())]
     elif conversation.assistant_id:
@@ -97,17 +99,20 @@ def _assistant(name: str | None, conversation: Conversation) -> Assistant:
 def _prompt_for_approval(user: User, trace: Trace) -> Turn:
     for call in trace.open_calls:
         try:
-            print(
-                printable(f"{call.name} {call.arguments}\nApprove? [y/N, or a reason to deny] "),
-                end="",
-                flush=True,
-            )
+            print(printable(_approval_prompt(call)), end="", flush=True)
             reply = input().strip()
         except (EOFError, KeyboardInterrupt):
             return actions.stop(user, trace.turn.pk)
         reason = "" if reply.lower() in ("n", "no") else reply
         actions.decide(user, call.pk, reply.lower() in ("y", "yes"), reason)
     return trace.turn
+
+
+def _approval_prompt(call: ToolCall) -> str:
+    lines = [f"{call.name} {call.arguments}"]
+    for run in (call.repeats or {}).get("runs", []):
+        lines.append(f"It ran in another version of this conversation: {run['arguments']} → {run['summary']}")
+    return "\n".join([*lines, "Approve? [y/N, or a reason to deny] "])
 
 
 def _report(trace: Trace) -> Json:
@@ -117,7 +122,7 @@ def _report(trace: Trace) -> Json:
     return {
         "conversation": str(turn.conversation_id),
         "status": turn.status,
-        "error": f"{CAUSES[turn.cause]} {turn.error}" if turn.cause else waiting,
+        "error": f"{CAUSES[turn.cause]} {turn.error}".strip() if turn.cause else waiting,
         "answer": trace.answer,
         "tool_calls": list(calls),
         "usage": {"input_tokens": usage[0] if usage else None, "output_tokens": usage[1] if usage else None},

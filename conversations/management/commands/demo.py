@@ -1,20 +1,21 @@
-import json
 import uuid
 from argparse import ArgumentParser
 from typing import Any
 
 from django.contrib.auth.models import User
 from django.core.management import BaseCommand, CommandError
+from django.db.models import QuerySet
 
-from conversations import actions, toolbox
+from conversations import actions, erasure, toolbox
 from conversations.management import accounts, startup
 from conversations.management.foreground import Foreground, foreground
-from conversations.models import Assistant, Conversation, Message, Note, ToolCall, Turn
-from conversations.review.erasure import erase
-from conversations.web.setup import DEMO_ACCOUNT
+from conversations.models import Assistant, Conversation, Message, ToolCall, Turn
+from conversations.models.accounts import DEMO_ACCOUNT
+from tools.definition import BUILT_IN
 
 # Each conversation's messages. A pair is a message and its edited version.
-SHOWCASE: list[list[str | tuple[str, str]]] = [
+Script = list[str | tuple[str, str]]
+SHOWCASE: list[Script] = [
     [("What is 1250 * 1.05 ** 10?", "What is 1250 * 1.07 ** 10?")],
     ["Save a note: take an umbrella to Shenzhen on Friday", "Show my notes"],
     ["What time is it in Lundonn?", "Sorry, I meant London"],
@@ -24,7 +25,7 @@ SHOWCASE: list[list[str | tuple[str, str]]] = [
 
 
 class Command(BaseCommand):
-    help = "Run a few showcase conversations on the offline assistant, replacing any earlier ones."
+    help = "Run a few showcase conversations on the offline assistant, replacing earlier, untouched ones."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--user", metavar="NAME", help="their owner; by default, the first admin")
@@ -33,51 +34,66 @@ class Command(BaseCommand):
     def handle(self, *args: Any, user: str | None, remove: bool, **options: Any) -> None:
         startup.migrate()
         if remove:
-            self.stdout.write(f"Erased {_remove()} demo conversations.")
+            self._remove(accounts.named(user) if user else None)
             return
         admin = User.objects.filter(is_superuser=True).order_by("pk").first()
         owner = accounts.named(user) if user else admin or accounts.reserved(DEMO_ACCOUNT)
         assistant = Assistant.objects.filter(provider__kind="demo").order_by("pk").first()
         if assistant is None:
             raise CommandError("The offline assistant has been deleted. Add one under Models.")
-        _remove()
-        toolbox.everything()
+        erasure.erase(_untouched(_demos_of(owner)))
+        # Its calls are approved unread, so a user's tool that has taken a built-in's name must stay out.
+        others = [name for name, tool in toolbox.everything().items() if tool.source != BUILT_IN]
+        switches = actions.Switches(frozenset(others), "auto")
         with foreground(lambda event, trace: None) as engine:
             for messages in SHOWCASE:
-                self.stdout.write(_converse(engine, owner, assistant, messages).conversation.title)
+                self.stdout.write(_converse(engine, owner, assistant, switches, messages).conversation.title)
         whose = "the first admin's" if owner.username == DEMO_ACCOUNT else f"{owner}'s"
         self.stdout.write(f"These are in {whose} sidebar, and in /review/. `demo --remove` erases them.")
 
+    def _remove(self, owner: User | None) -> None:
+        self.stdout.write(f"Erased {erasure.erase(_untouched(_demos_of(owner)))} demo conversations.")
+        if kept := _demos_of(owner).count():
+            self.stdout.write(f"Kept {kept} that someone has changed, shared or reviewed.")
+
 
 def _converse(
-    engine: Foreground, owner: User, assistant: Assistant, messages: list[str | tuple[str, str]]
+    engine: Foreground, owner: User, assistant: Assistant, switches: actions.Switches, messages: Script
 ) -> Turn:
     pk = uuid.uuid4()
     for message in messages:
         text, edited = (message, None) if isinstance(message, str) else message
-        turn = actions.send(owner, pk, actions.Question(text, assistant), origin=Conversation.Origin.DEMO)
+        turn = actions.send(
+            owner, pk, actions.Question(text, assistant, switches), origin=Conversation.Origin.DEMO
+        )
         for call in engine.run(turn).open_calls:
             engine.run(actions.decide(owner, call.pk, approved=True))
         if edited:
-            engine.run(actions.branch(owner, turn.pk, edited, assistant, uuid.uuid4().hex))
+            engine.run(actions.branch(owner, turn, actions.Question(edited, assistant, switches)))
     return turn
 
 
-def _remove() -> int:
-    """A demo conversation that someone has carried on is theirs now, and stays."""
-    scripted = [
-        text for messages in SHOWCASE for m in messages for text in ([m] if isinstance(m, str) else m)
-    ]
+def _demos_of(owner: User | None) -> QuerySet[Conversation]:
     demos = Conversation.objects.filter(origin=Conversation.Origin.DEMO)
-    own_words = Message.objects.filter(turn__conversation__in=demos, role="user").exclude(
-        content__in=scripted
+    return demos.filter(owner=owner) if owner else demos
+
+
+def _untouched(demos: QuerySet[Conversation]) -> QuerySet[Conversation]:
+    return demos.filter(pk__in=[demo.pk for demo in demos if _is_as_scripted(demo)])
+
+
+def _is_as_scripted(demo: Conversation) -> bool:
+    """One that someone has carried on, renamed, regenerated, rated, shared or reviewed is theirs now."""
+    questions = Message.objects.filter(turn__conversation=demo, role="user").order_by("pk")
+    asked = list(questions.values_list("content", flat=True))
+    # A run that was interrupted leaves the start of a script.
+    if not asked or not any(_texts(script)[: len(asked)] == asked for script in SHOWCASE):
+        return False
+    reviewed = ToolCall.objects.filter(turn__conversation=demo).exclude(verdict="", verdict_note="")
+    return demo.title == Conversation.title_from(asked[0]) and not (
+        demo.shares.exists() or demo.turns.exclude(rating=0).exists() or reviewed.exists()
     )
-    demos = demos.exclude(pk__in=own_words.values("turn__conversation"))
-    for call in ToolCall.objects.filter(turn__conversation__in=demos, name="save_note", status="succeeded"):
-        notes = Note.objects.filter(
-            owner=call.user_id, created_at__gte=call.created_at, **json.loads(call.arguments)
-        )
-        Note.objects.filter(pk__in=list(notes.order_by("pk").values_list("pk", flat=True)[:1])).delete()
-    count = demos.count()
-    erase(demos)
-    return count
+
+
+def _texts(script: Script) -> list[str]:
+    return [text for message in script for text in ([message] if isinstance(message, str) else message)]

@@ -5,10 +5,9 @@ from typing import Any
 from django.core.management import BaseCommand, CommandError
 from django.utils import timezone
 
+from conversations import erasure
 from conversations.management import accounts
 from conversations.models import Conversation, Note, ToolCall
-from conversations.models.transactions import writing
-from conversations.review.erasure import erase
 
 
 class Command(BaseCommand):
@@ -16,7 +15,10 @@ class Command(BaseCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument(
-            "--older-than", type=int, metavar="DAYS", help="with no message for this many days"
+            "--older-than",
+            type=int,
+            metavar="DAYS",
+            help="with no message, or with --deleted since then, for this many days",
         )
         parser.add_argument("--user", metavar="NAME", help="this user's; given alone, their notes too")
         parser.add_argument("--deleted", action="store_true", help="those that their owners deleted")
@@ -37,17 +39,22 @@ class Command(BaseCommand):
             if not 0 <= older_than < 100_000:
                 raise CommandError("--older-than takes a number of days, 0 or more.")
             cutoff = timezone.now() - timedelta(days=older_than)
-            conversations, manual = (
-                conversations.filter(updated_at__lt=cutoff),
-                manual.filter(created_at__lt=cutoff),
-            )
+            age = "deleted_at__lt" if deleted else "updated_at__lt"
+            conversations = conversations.filter(**{age: cutoff})
+            manual = manual.filter(created_at__lt=cutoff)
         if deleted:
             conversations, manual = conversations.exclude(deleted_at=None), manual.none()
         calls = ToolCall.objects.filter(turn__conversation__in=conversations).count() + manual.count()
         summary = f"{conversations.count()} conversations, {calls} tool calls and {notes.count()} notes"
-        if not options["dry_run"]:
-            with writing():
-                manual.delete()
-                notes.delete()
-            erase(conversations)
-        self.stdout.write(f"{'Would erase' if options['dry_run'] else 'Erased'} {summary}.")
+        if options["dry_run"]:
+            self.stdout.write(f"Would erase {summary}.")
+            return
+        notes.delete()
+        erasure.erase_calls(manual)
+        erasure.erase(conversations)
+        if not erasure.scrub():
+            raise CommandError(
+                f"{summary} are gone from the site, but their text is still in the database's files, "
+                "because another program is reading them. Close it, and run this command again."
+            )
+        self.stdout.write(f"Erased {summary}.")

@@ -5,7 +5,7 @@ import uuid
 from django.contrib.auth.models import User
 from django.db.models import Q, QuerySet
 from django.http import HttpResponse
-from django.shortcuts import render
+from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_GET
 
 from conversations.models import Attachment, ToolCall
@@ -22,7 +22,7 @@ def visible_calls(user: User) -> QuerySet[ToolCall]:
 
 @require_GET
 def value(request: Request, pk: int, part: str) -> HttpResponse:
-    call = visible_calls(request.user).get(pk=pk)
+    call = get_object_or_404(visible_calls(request.user), pk=pk)
     text: str = getattr(call, part)
     if "download" in request.GET:
         return download(text, f"{call.name}-{part}.txt", "text/plain; charset=utf-8")
@@ -36,8 +36,8 @@ def value(request: Request, pk: int, part: str) -> HttpResponse:
 
 @require_GET
 def file(request: Request, pk: uuid.UUID) -> HttpResponse:
-    attachment = Attachment.objects.get(pk=pk)
-    visible_calls(request.user).only("pk").get(pk=attachment.call_id)
+    attachment = get_object_or_404(Attachment.objects.defer("data"), pk=pk)
+    get_object_or_404(visible_calls(request.user).only("pk"), pk=attachment.call_id)
     return file_response(attachment)
 
 

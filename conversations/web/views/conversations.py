@@ -1,15 +1,15 @@
 import uuid
 
-from django.http import HttpResponse
-from django.shortcuts import render
+from django.http import Http404, HttpResponse
+from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_GET, require_POST
 from django_htmx.http import HttpResponseClientRedirect
 
 from conversations import actions, toolbox
 from conversations.llm.request import Json
 from conversations.models import Assistant, Conversation, Trace, Turn
-from conversations.web import service, sidebar
-from conversations.web.forms import MessageForm, TitleForm, available_assistant
+from conversations.web import pace, service, sidebar
+from conversations.web.forms import ComposerForm, MessageForm, TitleForm
 from conversations.web.http import Request, no_content, number
 from conversations.web.turn_view import TurnView
 
@@ -20,22 +20,28 @@ MAX_TURNS_AT_ONCE = 64
 @require_GET
 def show(request: Request, pk: uuid.UUID | None = None) -> HttpResponse:
     """A new chat has its id from the start, so that its socket is open before the first message."""
-    conversation = Conversation.of(request.user).select_related("head").get(pk=pk) if pk else Conversation()
-    assistants = Assistant.available()
+    own = Conversation.of(request.user).select_related("head")
+    conversation = get_object_or_404(own, pk=pk) if pk else Conversation()
+    assistants = Assistant.available_to(request.user)
     wanted = number(request, "assistant") or conversation.assistant_id
     assistant = next((a for a in assistants if a.pk == wanted), next(iter(assistants), None))
     context = {"conversation": conversation, "assistants": assistants, "is_new": pk is None}
     if assistant:
-        context |= _composer(request, assistant, conversation.head)
+        last = actions.Switches.of(conversation.head) if conversation.head else actions.Switches()
+        context |= _composer(
+            request, assistant, last, is_same_assistant=assistant.pk == conversation.assistant_id
+        )
     if pk:
         context |= _thread(request, conversation, conversation.head_id)
     return render(request, "chat/page.html", context)
 
 
-@require_GET
+@require_POST
 def composer_options(request: Request) -> HttpResponse:
-    assistant = available_assistant(number(request, "assistant") or 0)
-    return render(request, "chat/assistant_switch.html", _composer(request, assistant))
+    data = ComposerForm(request.POST).checked()
+    assistant = actions.available_assistant(request.user, data["assistant"])
+    context = _composer(request, assistant, data["switches"], is_same_assistant=False)
+    return render(request, "chat/assistant_switch.html", context)
 
 
 @require_GET
@@ -45,7 +51,7 @@ def latest(request: Request, pk: uuid.UUID) -> HttpResponse:
     if conversation is None and number(request, "turn") is None:
         return no_content()
     if conversation is None or conversation.owner_id != request.user.pk or conversation.deleted_at:
-        raise Conversation.DoesNotExist
+        raise Http404
     head = conversation.head
     if head is None:
         return no_content()
@@ -64,22 +70,23 @@ def latest(request: Request, pk: uuid.UUID) -> HttpResponse:
 
 @require_GET
 def earlier(request: Request, pk: uuid.UUID, turn: int) -> HttpResponse:
-    conversation = Conversation.of(request.user).get(pk=pk)
-    return render(
-        request, "chat/thread.html", _thread(request, conversation, conversation.turns.get(pk=turn).pk)
-    )
+    conversation = actions.own_conversation(request.user, pk)
+    last = get_object_or_404(conversation.turns, pk=turn)
+    return render(request, "chat/thread.html", _thread(request, conversation, last.pk))
 
 
 @require_POST
 def send(request: Request, pk: uuid.UUID) -> HttpResponse:
     data = MessageForm(request.POST).checked()
-    tools = request.POST.getlist("tools") if "tools_listed" in request.POST else None
-    question = actions.Question(data["text"], data["assistant"], tools, data["tool_choice"], data["key"])
+    pace.count_message(request.user)
+    assistant = actions.available_assistant(request.user, data["assistant"])
+    question = actions.Question(data["text"], assistant, data["switches"], data["key"])
     turn = actions.send(request.user, pk, question)
     service.run(turn)
     entry = {"entry": turn.conversation, "current": turn.conversation}
     response = render(request, "chat/conversation_link.html", entry)
     response["X-Turn"] = turn.pk
+    response["X-Conversation"] = turn.conversation.get_absolute_url()
     return response
 
 
@@ -104,13 +111,19 @@ def delete(request: Request, pk: uuid.UUID) -> HttpResponse:
     return HttpResponseClientRedirect("/")
 
 
-def _composer(request: Request, assistant: Assistant, last: Turn | None = None) -> Json:
-    """What was switched off stays off. A forced choice is for one message."""
-    last = last if last and last.assistant_id == assistant.pk else None
+def _composer(
+    request: Request, assistant: Assistant, last: actions.Switches, is_same_assistant: bool
+) -> Json:
+    """What was switched off stays off, also while it is not on offer. A forced choice is for one message."""
     offered = toolbox.offered(assistant, request.user)
-    ticked = [name for name in offered if last is None or name not in last.tools_off]
-    choice = last.tool_choice if last and last.tool_choice in ("auto", "none") else assistant.tool_choice
-    return {"assistant": assistant, "tools": offered.values(), "ticked": ticked, "choice": choice}
+    keeps_choice = last.tool_choice == "none" or (last.tool_choice == "auto" and is_same_assistant)
+    return {
+        "assistant": assistant,
+        "tools": offered.values(),
+        "listed": sorted(offered.keys() | last.tools_off),
+        "ticked": [name for name in offered if name not in last.tools_off],
+        "choice": last.tool_choice if keeps_choice else assistant.tool_choice,
+    }
 
 
 def _thread(

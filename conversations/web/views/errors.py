@@ -2,7 +2,7 @@
 
 import sys
 
-from django.core.exceptions import ObjectDoesNotExist, RequestDataTooBig
+from django.core.exceptions import RequestDataTooBig
 from django.db import connection
 from django.http import HttpRequest, HttpResponse
 from django.template.loader import render_to_string
@@ -11,6 +11,7 @@ from django.utils.translation import gettext as _
 
 from conversations.actions import Refused
 from conversations.engine.database import UNAVAILABLE
+from conversations.models.transactions import is_disk_full
 from conversations.web.http import plain_text
 
 
@@ -18,8 +19,6 @@ class Refusals(MiddlewareMixin):
     def process_exception(self, request: HttpRequest, exception: Exception) -> HttpResponse | None:
         if isinstance(exception, Refused):
             return _error(request, 409, str(exception))
-        if isinstance(exception, ObjectDoesNotExist):
-            return not_found(request)
         return server_error(request) if isinstance(exception, UNAVAILABLE) else None
 
 
@@ -48,6 +47,10 @@ def not_found(request: HttpRequest, exception: Exception | None = None) -> HttpR
 def server_error(request: HttpRequest) -> HttpResponse:
     if isinstance(sys.exception(), UNAVAILABLE):
         connection.close()
+        if is_disk_full(sys.exception()):
+            return _error(
+                request, 503, _("The server's disk is full, so nothing can be saved. Tell an admin.")
+            )
         return _error(
             request, 503, _("The database is busy or unavailable. Nothing was lost; try again shortly.")
         )

@@ -2,7 +2,7 @@ from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied
 from django.db.models import prefetch_related_objects
 from django.http import HttpResponse
-from django.shortcuts import render
+from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_GET
 
 from conversations import actions
@@ -24,14 +24,14 @@ def show(request: Request, pk: int) -> HttpResponse:
 
 @require_GET
 def curl(request: Request, pk: int) -> HttpResponse:
-    trace = _trace(request.user, Round.objects.values_list("turn", flat=True).get(pk=pk))
+    trace = _trace(request.user, get_object_or_404(Round.objects.only("turn"), pk=pk).turn_id)
     if not _may_see_requests(request.user, trace):
         raise PermissionDenied
     return plain_text(requests.as_curl(next(r for r in trace.rounds if r.pk == pk), trace))
 
 
 def _trace(user: User, pk: int) -> Trace:
-    trace = Trace.of(Turn.objects.get(pk=pk) if user.has_perm(REVIEW) else actions.own_turn(user, pk))
+    trace = Trace.of(get_object_or_404(Turn, pk=pk) if user.has_perm(REVIEW) else actions.own_turn(user, pk))
     prefetch_related_objects(trace.rounds, "prompt", "tools", "options")
     return trace
 

@@ -4,13 +4,15 @@ from django.views.decorators.http import require_GET, require_POST
 
 from conversations import actions
 from conversations.models import Assistant, Trace, Turn
-from conversations.web import service
-from conversations.web.forms import BranchForm, DecisionForm, RatingForm
+from conversations.web import pace, service
+from conversations.web.forms import ComposerForm, DecisionForm, MessageForm, RatingForm
 from conversations.web.http import Request, no_content, plain_text
 
 
 @require_POST
 def stop(request: Request, pk: int) -> HttpResponse:
+    # The worker hears first, so that the provider is cut off even while nothing can be written.
+    service.order("stop", actions.own_turn(request.user, pk))
     turn = actions.stop(request.user, pk)
     service.order("stop", turn)
     return no_content() if turn.status == Turn.Status.RUNNING else _changed(request, turn)
@@ -18,14 +20,26 @@ def stop(request: Request, pk: int) -> HttpResponse:
 
 @require_POST
 def retry(request: Request, pk: int) -> HttpResponse:
-    return _changed(request, actions.retry(request.user, pk))
+    data = ComposerForm(request.POST).checked()
+    turn = actions.own_turn(request.user, pk)
+    pace.count_message(request.user)
+    assistant = actions.available_assistant(request.user, data["assistant"] or turn.assistant_id)
+    return _changed(request, actions.retry(request.user, pk, assistant, data["switches"]))
 
 
 @require_POST
 def branch(request: Request, pk: int) -> HttpResponse:
-    data = BranchForm(request.POST).checked()
-    text = data["text"] if "text" in request.POST else None
-    return _changed(request, actions.branch(request.user, pk, text, data["assistant"], data["key"]))
+    """Edit, or with no text Regenerate, which turns to the composer's assistant if its own has gone."""
+    data = MessageForm(request.POST).checked()
+    turn = actions.own_turn(request.user, pk)
+    pace.count_message(request.user)
+    wanted = [data["assistant"] or turn.assistant_id]
+    if "same_assistant" in request.POST:
+        wanted.insert(0, turn.assistant_id)
+    assistant = actions.available_assistant(request.user, *wanted)
+    text = data["text"] if "text" in request.POST else turn.question
+    question = actions.Question(text, assistant, data["switches"], data["key"])
+    return _changed(request, actions.branch(request.user, turn, question))
 
 
 @require_POST
@@ -49,13 +63,12 @@ def rate(request: Request, pk: int) -> HttpResponse:
 
 @require_GET
 def edit_form(request: Request, pk: int) -> HttpResponse:
-    question = actions.own_turn(request.user, pk).messages.get(position=0)
-    return render(request, "chat/edit.html", {"question": question})
+    return render(request, "chat/edit.html", {"turn": actions.own_turn(request.user, pk)})
 
 
 @require_GET
 def regenerate_menu(request: Request, pk: int) -> HttpResponse:
-    context = {"turn": actions.own_turn(request.user, pk), "assistants": Assistant.available()}
+    context = {"turn": actions.own_turn(request.user, pk), "assistants": Assistant.available_to(request.user)}
     return render(request, "chat/regenerate.html", context)
 
 
