@@ -3,8 +3,10 @@
 load [tokens=400] [rate=50] [shape=mixed] [calls=4]   get_time calls, then a paced Markdown answer
 chaos [approval=1]                                    the chaos tools, then a short answer
 big                                                   one call with a 5 MB result
+many tool=NAME count=N [ARGUMENT=VALUE …]             that many calls of a tool
+awkward text=NAME                                     one of the AWKWARD answers, or with "endless", one without end
 
-Every twentieth token is T<epoch ms>T, from which a client measures its lag.
+The model named `hang` never replies. Every twentieth token is T<epoch ms>T, from which a client measures its lag.
 """
 
 import asyncio
@@ -13,7 +15,8 @@ import re
 import sys
 import time
 import uuid
-from itertools import cycle
+from collections.abc import Iterable
+from itertools import cycle, repeat
 
 CITIES = ["北京", "上海", "Paris", "Tokyo"]
 SHAPES = {
@@ -26,6 +29,13 @@ SHAPES = {
     "code": ("```python\n", "total| +=| price|(|item|)|  #| each|\n"),
     "table": ("| City | Note |\n|---|---|\n", "¦ Paris| ¦| a| mild| and| dry| day| ¦\n"),
 }
+AWKWARD = {
+    "hyphens": "| a |\n" + "-" * 64_000,
+    "spaces": "```c\nx" + " " * 6000 + "\n```",
+    "lines": "".join(f"```c\nx{n}" + (" " * 990 + "\n") * 19 + "```\n\n" for n in range(5)),
+    "addresses": 'a@b.c"' * 150_000,
+    "paragraphs": "a\n\n" * 300_000,
+}
 
 
 def script(body: dict) -> tuple[list, dict]:
@@ -33,15 +43,27 @@ def script(body: dict) -> tuple[list, dict]:
     prompt = next(m["content"] for m in reversed(body["messages"]) if m["role"] == "user")
     options = dict(re.findall(r"(\w+)=(\w+)", prompt))
     calls = [("get_time", {"city": city}) for city in CITIES[: int(options.get("calls", 4))]]
+    if prompt.startswith("awkward"):
+        return [], options
     if prompt.startswith("chaos"):
         from tests.support import strict
 
         strict.check_chat(body)  # a history that a real provider would refuse ends in a failed turn
         names = ["once", "repeatable", *(["once_approved"] if "approval" in options else [])]
         calls, options = [(name, {"key": uuid.uuid4().hex}) for name in names], {"tokens": 60, "stamps": 1}
+    elif prompt.startswith("many"):
+        name, count = options.pop("tool"), int(options.pop("count"))
+        calls, options = [(name, options)] * count, {"tokens": 1}
     elif prompt.startswith("big"):
         calls, options = [("big", options)], {"tokens": 1}
     return calls if body["messages"][-1]["role"] == "user" else [], options
+
+
+def awkward_pieces(name: str) -> Iterable[str]:
+    if name == "endless":
+        return repeat("and so on " * 40)
+    text = AWKWARD[name]
+    return (text[start : start + 1000] for start in range(0, len(text), 1000))
 
 
 async def complete(body: dict, writer: asyncio.StreamWriter) -> None:
@@ -55,6 +77,8 @@ async def complete(body: dict, writer: asyncio.StreamWriter) -> None:
         choices = [{"index": 0, "delta": delta, "finish_reason": finish}]
         write(f"data: {json.dumps(chunk | {'choices': choices} | more)}\n\n".encode())
 
+    if body["model"] == "hang":
+        await asyncio.Event().wait()
     calls, options = script(body)
     tokens, rate = 0 if calls else int(options.get("tokens", 400)), int(options.get("rate", 50))
     writer.write(b"HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\ntransfer-encoding: chunked\r\n\r\n")
@@ -69,6 +93,12 @@ async def complete(body: dict, writer: asyncio.StreamWriter) -> None:
         )
         for part in re.findall(r"\w+|\W+", json.dumps(arguments, ensure_ascii=False)):
             event({"tool_calls": [{"index": index, "function": {"arguments": part}}]})
+    if "text" in options:
+        tokens = 0
+        for text in awkward_pieces(options["text"]):
+            event({"content": text})
+            await writer.drain()
+            await asyncio.sleep(0.002)
     opening, pattern = SHAPES[options.get("shape", "mixed")]
     words, start = cycle(word.replace("¦", "|") for word in pattern.split("|")), time.monotonic()
     for n in range(tokens):
