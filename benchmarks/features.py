@@ -11,8 +11,8 @@ from itertools import count
 
 from benchmarks import harness
 from benchmarks.harness import Process, Tab
+from conversations.interchange.importing import import_file
 from conversations.models import Conversation, Message, Turn
-from conversations.sharing.importing import import_file
 
 # Turns in one conversation, and conversations in one sidebar.
 SIZES = [(100, 1000), (1000, 10_000)]

@@ -22,8 +22,8 @@ import psutil
 from benchmarks import harness
 from benchmarks.features import transcript
 from benchmarks.harness import Process, Tab
+from conversations.interchange.importing import import_file
 from conversations.models import Turn
-from conversations.sharing.importing import import_file
 
 MAX_STALL_SECONDS = 1
 MAX_MEGABYTES = 400

@@ -10,13 +10,14 @@ os.environ.setdefault("DJANGO_SETTINGS_MODULE", "chatsite.settings")
 
 views = get_wsgi_application()
 
-from conversations.web import service, threads  # noqa: E402
-from conversations.web.consumer import ConversationConsumer  # noqa: E402
+from chatsite.server import view_threads  # noqa: E402
+from conversations.live.consumer import ConversationConsumer  # noqa: E402
+from conversations.runtime import service  # noqa: E402
 
 socket: Any = ConversationConsumer.as_asgi()
 routes: list[Any] = [path("c/<uuid:pk>/socket/", socket), re_path("", socket)]
 router = ProtocolTypeRouter(
-    {"http": threads.as_asgi(views), "websocket": CookieMiddleware(URLRouter(routes))}
+    {"http": view_threads.as_asgi(views), "websocket": CookieMiddleware(URLRouter(routes))}
 )
 
 

@@ -80,7 +80,7 @@ if PUBLIC_URL.startswith("https:"):
     AXES_CLIENT_IP_CALLABLE = "chatsite.middleware.address_behind_proxy"
 # Cookies ignore ports, so the default names would collide with other Django sites on localhost.
 SESSION_COOKIE_NAME, CSRF_COOKIE_NAME = "tracechat_session", "tracechat_csrf"
-CSRF_FAILURE_VIEW = "conversations.web.views.errors.csrf_failure"
+CSRF_FAILURE_VIEW = "conversations.web.errors.csrf_failure"
 
 INSTALLED_APPS = [
     "conversations",
@@ -108,7 +108,7 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "chatsite.middleware.viewer_time_zone",
-    "conversations.web.views.errors.Refusals",
+    "conversations.web.errors.Refusals",
     "axes.middleware.AxesMiddleware",
 ]
 ROOT_URLCONF = "chatsite.urls"
@@ -127,7 +127,8 @@ TEMPLATES = [
             "builtins": [
                 "django.templatetags.i18n",
                 "django.templatetags.static",
-                "conversations.web.filters",
+                "conversations.presenters.filters",
+                "conversations.chat.sidebar",
             ],
         },
     }
@@ -150,7 +151,7 @@ DATABASES: dict[str, dict[str, Any]] = {
     }
 }
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
-CHANNEL_LAYERS: dict[str, dict[str, Any]] = {"default": {"BACKEND": "conversations.web.layer.LocalLayer"}}
+CHANNEL_LAYERS: dict[str, dict[str, Any]] = {"default": {"BACKEND": "conversations.live.layer.LocalLayer"}}
 if REDIS_URL:
     env.require_extra("REDIS_URL", "channels_redis", "cluster")
     CHANNEL_LAYERS["default"] = {
@@ -174,7 +175,7 @@ AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
 AXES_RESET_ON_SUCCESS = AXES_DISABLE_ACCESS_LOG = True
 AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
 AXES_ENABLE_ADMIN = False
-AXES_LOCKOUT_TEMPLATE = "registration/locked.html"
+AXES_LOCKOUT_TEMPLATE = "accounts/locked.html"
 
 LANGUAGE_CODE = "en"
 LANGUAGES = [("en", "English"), ("zh-hans", "简体中文")]

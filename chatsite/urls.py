@@ -1,14 +1,18 @@
 from django.contrib import admin
 from django.urls import include, path
 
-from conversations.web.views import errors
+from conversations.web import errors, health
 
 urlpatterns = [
-    path("", include("conversations.web.urls")),
+    path("", include("conversations.chat.urls")),
+    path("", include("conversations.calls.urls")),
+    path("", include("conversations.inspector.urls")),
+    path("", include("conversations.accounts.urls")),
     path("", include("conversations.sharing.urls")),
     path("models/", include("conversations.providers.urls")),
     path("tools/", include("conversations.playground.urls")),
     path("review/", include("conversations.review.urls")),
+    path("healthz", health.check, name="health"),
     path("admin/", admin.site.urls),
 ]
 

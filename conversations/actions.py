@@ -23,14 +23,11 @@ from conversations.models import Assistant, Conversation, Message, ToolCall, Tra
 from conversations.models.accounts import is_deactivated
 from conversations.models.transactions import write_in_steps, writing
 from conversations.models.turn import UNFINISHED, new_lease
+from conversations.refusals import Refused
 
 Status = Turn.Status
 # For this long, a request that is sent again after a lost reply is recognised by its key.
 RESEND_WINDOW = timedelta(days=1)
-
-
-class Refused(Exception):
-    """The action was not carried out. The message says why, in the user's language."""
 
 
 @dataclass(frozen=True)

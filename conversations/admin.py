@@ -12,8 +12,8 @@ from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 
 from conversations import toolbox
+from conversations.accounts.admin import UserAdmin
 from conversations.models import Conversation, Price, Share, SiteSettings, ToolCall
-from conversations.web.user_admin import UserAdmin
 
 admin.site.site_header = admin.site.site_title = "Tracechat"
 MAX_COUNT = 10_000

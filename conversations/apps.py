@@ -10,7 +10,7 @@ class ConversationsConfig(AppConfig):
     verbose_name = "Tracechat"
 
     def ready(self) -> None:
-        import_module("conversations.web.account_changes")
+        import_module("conversations.accounts.changes")
         post_migrate.connect(create_built_ins, sender=self)
 
 

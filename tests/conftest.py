@@ -10,10 +10,10 @@ from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
 from conversations import actions, toolbox
+from conversations.chat import rate_limit
 from conversations.engine import rounds
-from conversations.management.foreground import foreground
 from conversations.models import Assistant, Provider
-from conversations.web import pace
+from conversations.runtime.foreground import foreground
 from tests.support import provider as scripted
 from tests.support.gate import Gate
 from tests.support.ledger import Ledger
@@ -48,7 +48,7 @@ def django_db_setup(django_db_setup, django_db_blocker):
 def _fresh_state(monkeypatch):
     monkeypatch.setattr(rounds, "RETRY_SECONDS", (0.01, 0.01))
     rounds._learned.clear()
-    pace._sent_at.clear()
+    rate_limit._sent_at.clear()
     translation.activate("en")
     timezone.deactivate()
 

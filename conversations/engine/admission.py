@@ -6,9 +6,9 @@ from django.conf import settings
 from django.utils import timezone
 
 from conversations import policy
-from conversations.engine import results
 from conversations.engine.run import Rows
 from conversations.models import ToolCall, Trace, statements
+from conversations.record import results
 from tools.execution import Failure, Outcome
 
 Status = ToolCall.Status

@@ -8,11 +8,12 @@ from functools import partial
 from django.utils import timezone
 
 from conversations import toolbox
-from conversations.engine import admission, endings, results
+from conversations.engine import admission, endings
 from conversations.engine.events import Event
 from conversations.engine.run import Rows, Run
 from conversations.llm.text import clean
 from conversations.models import ToolCall, statements
+from conversations.record import results
 from tools import Context
 from tools.execution import Failure, Outcome
 

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 from django.utils import timezone
 
-from conversations.engine import leases, results
+from conversations.engine import leases
 from conversations.llm.request import Json
 from conversations.models import Message, Round, ToolCall, Turn
 from conversations.models.tool_call import OPEN
+from conversations.record import results
 
 Status = Turn.Status
 

@@ -10,12 +10,13 @@ from django.utils import timezone
 from pydantic_core import from_json
 
 from conversations import toolbox
-from conversations.engine import admission, results
+from conversations.engine import admission
 from conversations.engine.run import Rows
 from conversations.llm.errors import Cause, ProviderError
 from conversations.llm.reply import Reply, ReplyCall
 from conversations.llm.request import Request
 from conversations.models import Message, Round, ToolCall, Trace, statements
+from conversations.record import results
 from tools import arguments
 from tools.execution import Failure, Outcome
 

@@ -6,10 +6,10 @@ from django.db import OperationalError
 
 from conversations.engine import database, leases
 from conversations.engine.events import Event, Listener
-from conversations.engine.results import Ending
 from conversations.llm.request import Entry, Json
 from conversations.models import Message, Round, ToolCall, Trace
 from conversations.models.transactions import is_disk_full
+from conversations.record.results import Ending
 
 Rows = Sequence[Message | Round | ToolCall]
 

@@ -9,13 +9,14 @@ from django.conf import settings
 from django.db import IntegrityError
 
 from conversations import policy, toolbox
-from conversations.engine import calls, endings, results, rounds
+from conversations.engine import calls, endings, rounds
 from conversations.engine.database import patiently
 from conversations.engine.leases import Superseded
 from conversations.engine.run import Run
 from conversations.llm.errors import ProviderError
 from conversations.llm.request import Json
 from conversations.models import Trace
+from conversations.record import results
 
 MAX_CRASHES = 3
 logger = logging.getLogger(__name__)

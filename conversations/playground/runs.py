@@ -6,11 +6,13 @@ from django.contrib.auth.models import User
 from django.utils import timezone
 
 from conversations import policy
-from conversations.actions import RESEND_WINDOW, Refused, lock
-from conversations.engine import calls, results
+from conversations.actions import RESEND_WINDOW, lock
+from conversations.engine import calls
 from conversations.models import ToolCall
 from conversations.models.transactions import writing
-from conversations.web import service
+from conversations.record import results
+from conversations.refusals import Refused
+from conversations.runtime import service
 from tools import Context
 from tools.definition import Tool
 

@@ -9,10 +9,10 @@ from conversations import toolbox
 from conversations.models import Assistant, ToolCall
 from conversations.playground import runs
 from conversations.playground.forms import ArgumentsForm
-from conversations.web import threads
-from conversations.web.call_view import CallView
+from conversations.presenters.call import CallPresenter
+from conversations.web import slow_views
+from conversations.web.access import visible_calls
 from conversations.web.http import Request, number
-from conversations.web.views.calls import visible_calls
 
 
 def index(request: Request) -> HttpResponse:
@@ -37,7 +37,7 @@ def index(request: Request) -> HttpResponse:
     )
 
 
-@threads.waiting
+@slow_views.waiting
 def run(request: Request, name: str) -> HttpResponse:
     if not request.user.is_staff:
         raise PermissionDenied
@@ -51,7 +51,7 @@ def run(request: Request, name: str) -> HttpResponse:
         "tool": tool,
         "form": form,
         "key": uuid.uuid4().hex,
-        "original": original and CallView(original),
+        "original": original and CallPresenter(original),
         "on_server": True,
         "tracebacks": True,
     }
@@ -62,11 +62,11 @@ def run(request: Request, name: str) -> HttpResponse:
         sample_data = bool(original and original.model == "offline-demo")
         key = request.POST.get("key", "")[:64]
         try:
-            context["result"] = CallView(
+            context["result"] = CallPresenter(
                 runs.run(request.user, tool, form.arguments, key, is_approved, sample_data)
             )
         except runs.NeedsApproval:
-            context["asking"] = CallView(
+            context["asking"] = CallPresenter(
                 ToolCall(name=name, arguments=form.arguments, freeform=tool.freeform)
             )
             context["approval"] = approval

@@ -14,12 +14,13 @@ from conversations.llm.errors import Cause, ProviderError
 from conversations.llm.request import Json
 from conversations.models import Assistant, Provider
 from conversations.models.transactions import writing
+from conversations.presenters.wording import CAUSES
 from conversations.providers import probe
 from conversations.providers.forms import AssistantForm, ProviderForm
 from conversations.providers.presets import PRESETS
-from conversations.web import service, threads
+from conversations.runtime import service
+from conversations.web import slow_views
 from conversations.web.http import Request
-from conversations.web.wording import CAUSES
 
 for_admins = permission_required("conversations.change_provider", raise_exception=True)
 
@@ -36,7 +37,7 @@ def index(request: Request) -> HttpResponse:
     return render(request, "providers/index.html", context)
 
 
-@threads.waiting
+@slow_views.waiting
 @for_admins
 def provider(request: Request, pk: int | None = None) -> HttpResponse:
     """Every button posts in the background, so a typed key never has to come back in a page."""
@@ -74,7 +75,7 @@ def assistant(request: Request, pk: int | None = None) -> HttpResponse:
     return render(request, "providers/assistant.html", {"form": form})
 
 
-@threads.waiting
+@slow_views.waiting
 @for_admins
 @require_POST
 def try_assistant(request: Request) -> HttpResponse:

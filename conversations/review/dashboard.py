@@ -13,8 +13,8 @@ from django.utils.translation import gettext as _
 
 from conversations.llm.request import Json
 from conversations.models import Price, Round, ToolCall
+from conversations.presenters.charts import ChartLayout
 from conversations.review.filters import LogFilter
-from conversations.web.charts import ChartLayout
 
 MODEL_MISTAKES = ("unknown_tool", "bad_arguments", "not_allowed")
 FAILED = Count("pk", filter=Q(status="failed"))

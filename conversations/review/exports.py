@@ -11,10 +11,10 @@ from django.db.models import QuerySet, Value
 from django.db.models.functions import Coalesce, Left
 from django.utils import timezone
 
+from conversations.interchange.openai_export import as_openai
 from conversations.llm.request import Json
 from conversations.models import Conversation, ToolCall, Turn
 from conversations.review.filters import LogFilter
-from conversations.web.openai_export import as_openai
 
 # A column's name, and where it comes from.
 COLUMNS: dict[str, Any] = {

@@ -13,16 +13,17 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
-from conversations.actions import Refused
 from conversations.llm.request import Json
 from conversations.models import ToolCall, Trace, Turn
+from conversations.presenters.call import CallPresenter
+from conversations.presenters.turn import TurnPresenter
+from conversations.presenters.values import brief
+from conversations.refusals import Refused
 from conversations.review import dashboard, exports, verdicts
 from conversations.review.filters import LogFilter
-from conversations.web import threads
-from conversations.web.call_view import CallView
-from conversations.web.http import REVIEW, Request, as_attachment, number
-from conversations.web.turn_view import TurnView
-from conversations.web.values import brief
+from conversations.web import slow_views
+from conversations.web.access import REVIEW
+from conversations.web.http import Request, as_attachment, number
 
 PAGE_SIZE = 50
 # Long enough for a call to finish, and so to enter a filter on status.
@@ -62,7 +63,7 @@ def rows(request: Request) -> HttpResponse:
 def call(request: Request, pk: int) -> HttpResponse:
     related = ("user", "assistant", "decided_by", "verdict_by", "turn__conversation")
     found = get_object_or_404(ToolCall.previews().select_related(*related), pk=pk)
-    context = _in_context(found.turn) | {"call": found, "each": CallView(found), "opened": pk}
+    context = _in_context(found.turn) | {"call": found, "each": CallPresenter(found), "opened": pk}
     return render(request, "review/call.html", context)
 
 
@@ -113,7 +114,7 @@ def feedback(request: Request) -> HttpResponse:
     )
 
 
-@threads.waiting
+@slow_views.waiting
 @for_reviewers
 def export(request: Request, kind: str) -> StreamingHttpResponse:
     found = LogFilter(request.GET)
@@ -161,7 +162,7 @@ def _rows(found: LogFilter, calls: QuerySet[ToolCall]) -> Json:
 def _in_context(turn: Turn | None) -> Json:
     path = turn.conversation.tree().path_to(turn.pk) if turn else []
     traces = Trace.load(list(Turn.objects.filter(pk__in=path[-CONTEXT_TURNS:]).order_by("depth")))
-    views = [TurnView(trace) for trace in traces]
+    views = [TurnPresenter(trace) for trace in traces]
     earlier = path[-CONTEXT_TURNS - 1] if len(path) > CONTEXT_TURNS else None
     return {
         "turn": turn,

@@ -10,11 +10,11 @@ from django.conf import settings
 from django.template.loader import render_to_string
 from django.utils.translation import gettext as _
 
-from conversations.actions import Refused
 from conversations.models import Attachment, Conversation, Message
 from conversations.models.attachment import IMAGE_TYPES
+from conversations.presenters.turn import TurnPresenter
+from conversations.refusals import Refused
 from conversations.sharing import frozen
-from conversations.web.turn_view import TurnView
 
 STYLES = ("css/base.css", "css/turn.css", "css/replay.css")
 SCRIPTS = ("js/trace.js", "js/replay.js")
@@ -57,7 +57,7 @@ def as_markdown(conversation: Conversation, title: str) -> str:
     return "\n\n".join([f"# {_literal(title)}", *(part for v in views for part in _parts(v))]) + "\n"
 
 
-def _parts(view: TurnView) -> Iterator[str]:
+def _parts(view: TurnPresenter) -> Iterator[str]:
     yield from ("## " + _("User"), _literal(view.trace.question), "## " + _("Assistant"))
     for step in view.rounds:
         if text := view.trace.said(step.round)[0]:

@@ -14,7 +14,7 @@ from django.db.models.functions import Left
 from conversations.llm.request import Json
 from conversations.models import Conversation, Message, Round, ToolCall, Trace, Turn
 from conversations.models.tool_call import PREVIEW_CHARS
-from conversations.web.turn_view import TurnView
+from conversations.presenters.turn import TurnPresenter
 
 TURN_FIELDS = ("status", "cause", "tool_choice")
 ROUND_FIELDS = (
@@ -67,12 +67,12 @@ def freeze(path: list[int], with_outputs: bool) -> list[Json]:
     ]
 
 
-def thaw(turns: list[Json], file_url: Callable[[str], str]) -> list[TurnView]:
+def thaw(turns: list[Json], file_url: Callable[[str], str]) -> list[TurnPresenter]:
     """Unsaved rows for the usual partials, numbered afresh."""
     for file in files_in(turns):
         file["url"] = file_url(file["id"])
     ids = count(1)
-    return [TurnView(_trace(turn, ids), shown=MAX_OUTPUT_CHARS) for turn in turns]
+    return [TurnPresenter(_trace(turn, ids), shown=MAX_OUTPUT_CHARS) for turn in turns]
 
 
 def files_in(turns: list[Json]) -> Iterator[Json]:

@@ -15,16 +15,16 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
-from conversations.actions import Refused, own_conversation
+from conversations.actions import own_conversation
+from conversations.interchange.importing import import_file
+from conversations.interchange.openai_export import as_openai
 from conversations.llm.request import Json
 from conversations.models import Attachment, Conversation, Share, SiteSettings
+from conversations.refusals import Refused
 from conversations.sharing import documents, frozen
-from conversations.sharing.importing import import_file
-from conversations.web import threads
+from conversations.web import slow_views
 from conversations.web.forms import ActionForm
-from conversations.web.http import Request, download
-from conversations.web.openai_export import as_openai
-from conversations.web.views.calls import file_response
+from conversations.web.http import Request, download, file_response
 
 TURNS_PER_PAGE = 20
 DEFAULT_DAYS = 30
@@ -113,7 +113,7 @@ def shared_file(request: HttpRequest, token: str, pk: uuid.UUID) -> HttpResponse
     return file_response(get_object_or_404(Attachment, pk=pk))
 
 
-@threads.computing
+@slow_views.computing
 def export(request: Request, pk: uuid.UUID, kind: str) -> HttpResponse:
     conversation = own_conversation(request.user, pk)
     title = documents.title_of(conversation)
@@ -129,7 +129,7 @@ def export(request: Request, pk: uuid.UUID, kind: str) -> HttpResponse:
     raise Http404
 
 
-@threads.computing
+@slow_views.computing
 def upload(request: Request) -> HttpResponse:
     file: Any = request.FILES.get("file")
     try:

@@ -5,7 +5,7 @@ from django.http import HttpRequest, HttpResponse
 from django.utils.http import content_disposition_header
 from django_htmx.middleware import HtmxDetails
 
-REVIEW = "conversations.review"
+from conversations.models.attachment import IMAGE_TYPES, Attachment
 
 
 class Request(HttpRequest):
@@ -35,3 +35,13 @@ def as_attachment(name: str) -> dict[str, str]:
 def number(request: HttpRequest, name: str) -> int | None:
     value = request.GET.get(name, "")
     return int(value) if re.fullmatch(r"[0-9]{1,15}", value) else None
+
+
+def file_response(attachment: Attachment) -> HttpResponse:
+    data = bytes(attachment.data)
+    if attachment.media_type in IMAGE_TYPES:
+        response = HttpResponse(data, attachment.media_type)
+    else:
+        response = download(data, attachment.name, "application/octet-stream")
+    response["Content-Security-Policy"] = "default-src 'none'; sandbox"
+    return response

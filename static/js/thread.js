@@ -36,7 +36,7 @@ export function showThread(html) {
   changed(thread);
 }
 
-// The format is described in conversations/web/markdown_stream.py.
+// The format is described in conversations/live/markdown_stream.py.
 export function showText({ turn, clear, reasoning, answer = [] }) {
   const root = document.getElementById(`answer-${turn}`);
   const thoughts = document.querySelector(`#reasoning-${turn} p`);

@@ -4,11 +4,11 @@ import threading
 from playwright.sync_api import expect
 
 from conversations.models import Assistant, Turn
-from conversations.web.markdown import render
+from conversations.presenters.markdown import render
 from tests.engine.test_recovery import expire_leases
+from tests.presenters.test_markdown import BLOCKS
 from tests.support.page import button, composer, send
 from tests.support.provider import DONE, calls, delta, finish, piece, refuses, says
-from tests.web.test_markdown import BLOCKS
 
 
 def test_the_offline_demo_makes_parallel_calls_and_draws_a_forecast(open_page, user):

@@ -6,8 +6,8 @@ from django.core.exceptions import ImproperlyConfigured
 from django.core.management import call_command
 
 from chatsite import environment
+from conversations.accounts import setup
 from conversations.models import Conversation, Note, ToolCall, Turn
-from conversations.web import setup
 from tests.support.site import manage
 from tests.support.visitor import Visitor
 

@@ -7,11 +7,12 @@ import pytest
 
 from conversations import actions
 from conversations.models import Conversation, ToolCall
+from conversations.refusals import Refused
 from tests.support.provider import calls, delta, says
 
 
 def test_message_length(chat):
-    with pytest.raises(actions.Refused, match="TRACECHAT_MAX_MESSAGE_CHARS"):
+    with pytest.raises(Refused, match="TRACECHAT_MAX_MESSAGE_CHARS"):
         chat.send("北" * 100_001)
     assert not Conversation.objects.exists()
     assert len(chat.ask("北" * 100_000).question) == 100_000
@@ -93,7 +94,7 @@ def test_running_turns_per_user(user, stranger, assistant):
         return actions.send(account, uuid.uuid4(), actions.Question("Hi", assistant))
 
     turns = [send(user) for _ in range(5)]
-    with pytest.raises(actions.Refused, match="TRACECHAT_MAX_TURNS_PER_USER"):
+    with pytest.raises(Refused, match="TRACECHAT_MAX_TURNS_PER_USER"):
         send(user)
     assert Conversation.objects.count() == 5 and send(stranger)
     actions.stop(user, turns[0].pk)

@@ -5,6 +5,7 @@ import pytest
 
 from conversations import actions
 from conversations.models import Message, Note, ToolCall
+from conversations.refusals import Refused
 from tests.support.provider import DONE, calls, delta, finish, piece, refuses, says, usage
 from tests.support.site import eventually
 
@@ -183,7 +184,7 @@ def test_branches_keep_their_own_history(chat, provider):
 
 def test_a_resend_is_ignored_and_a_second_message_must_wait(chat):
     assert chat.send(key="same") == chat.send(key="same")
-    with pytest.raises(actions.Refused, match="Wait"):
+    with pytest.raises(Refused, match="Wait"):
         chat.send(key="other")
     assert Message.objects.count() == 1
 

@@ -10,9 +10,9 @@ from django.contrib.auth.models import User
 
 from conversations import actions, toolbox
 from conversations.engine import leases
+from conversations.interchange.importing import import_file
 from conversations.models import Assistant, ToolCall, Turn
 from conversations.models.accounts import ASK_ACCOUNT
-from conversations.sharing.importing import import_file
 from tests.engine.test_recovery import expire_leases
 from tests.support.provider import calls, refuses, says
 from tests.support.site import eventually

@@ -2,7 +2,7 @@ import pytest
 from django.core import serializers
 
 from conversations.models import Assistant, Message, Provider, Round, Snapshot, ToolCall, Turn
-from conversations.web.turn_view import TurnView
+from conversations.presenters.turn import TurnPresenter
 from tests.conftest import KEY
 from tests.support.provider import DONE, DROP, Status, calls, delta, finish, piece, refuses, says, usage
 
@@ -88,7 +88,7 @@ def test_a_refused_option_is_dropped_and_remembered(chat, provider):
 
 def test_refused_forcing_steps_down_and_the_trace_says_so(chat, provider):
     provider.will(refuses("Invalid tool_choice type"), refuses("not supported while thinking"))
-    notes = list(TurnView(chat.ask(tool_choice="ping")).notes)
+    notes = list(TurnPresenter(chat.ask(tool_choice="ping")).notes)
     assert [request.get("tool_choice") for request in provider.requests][1:] == ["required", None]
     assert [len(request["tools"]) for request in provider.requests] == [1, 1, 1]
     assert "refused the tool choice" in notes[0] and "did not follow" in notes[1]
@@ -141,7 +141,7 @@ def test_an_overflow_leaves_out_the_oldest_whole_turns(chat, provider):
         provider.will(calls(("echo", {"text": text})))
         chat.ask(text)
     provider.will(*[refuses("This model's maximum context length is 8192 tokens")] * 2)
-    assert "first 3 turns" in next(TurnView(chat.ask("e")).notes)
+    assert "first 3 turns" in next(TurnPresenter(chat.ask("e")).notes)
     chat.ask("f")
     asked = [
         "".join(m["content"] for m in r["messages"] if m["role"] == "user") for r in provider.requests[-4:]

@@ -8,8 +8,9 @@ from django.db import OperationalError, connection
 from django.utils import timezone
 
 from conversations import actions
-from conversations.engine import endings, leases, results
+from conversations.engine import endings, leases
 from conversations.models import ToolCall, Trace, Turn
+from conversations.record import results
 from tests.support.gate import Gate
 from tests.support.provider import calls, delta, says
 from tests.support.site import eventually

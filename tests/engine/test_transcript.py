@@ -8,10 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from conversations import toolbox, transcript
+from conversations.inspector import requests
 from conversations.llm import chat_request, responses_request
 from conversations.llm.request import Entry, Request
 from conversations.models import Conversation, Message, Round, Snapshot, ToolCall, Trace, Turn
-from conversations.web import requests
 from tests.support import strict
 from tests.support.provider import calls, refuses
 from tests.support.site import needs, program

@@ -9,8 +9,8 @@ from types import SimpleNamespace
 import pytest
 from django.db import connection
 
+from conversations.inspector import requests
 from conversations.models import Attachment, Provider, Trace, Turn
-from conversations.web import requests
 from tests.conftest import KEY
 from tests.support.provider import calls
 from tests.support.site import ROOT, eventually, free_port, manage, needs, program

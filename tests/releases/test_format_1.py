@@ -18,6 +18,7 @@ from django.db import connection, transaction
 from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.loader import MigrationLoader
 
+from conversations.inspector import requests
 from conversations.models import (
     Assistant,
     Attachment,
@@ -29,7 +30,6 @@ from conversations.models import (
     Trace,
     Turn,
 )
-from conversations.web import requests
 from tests.conftest import KEY, Chat
 from tests.support.log import listed
 

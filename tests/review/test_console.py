@@ -10,6 +10,7 @@ from django.utils import timezone
 
 from conversations import actions
 from conversations.models import Conversation, Price, Snapshot, ToolCall, Turn
+from conversations.refusals import Refused
 from tests.support.log import listed, log
 from tests.support.provider import calls, refuses, says, usage
 
@@ -146,7 +147,7 @@ def test_a_rating_reaches_the_calls_made_after_a_retry_too(console, chat, provid
     turn = chat.ask().turn
     actions.rate(chat.user, turn.pk, -1)
     actions.retry(chat.user, turn.pk, chat.assistant, actions.Switches())
-    with pytest.raises(actions.Refused):
+    with pytest.raises(Refused):
         actions.rate(chat.user, turn.pk, 1)
     chat.run(Turn.objects.get())
     assert len(listed(console, "rating=-1")) == 2

@@ -6,9 +6,9 @@ from itertools import combinations
 import pytest
 from django.db import connection
 
+from conversations.interchange.importing import import_file
 from conversations.models import ToolCall
 from conversations.review.filters import LogFilter
-from conversations.sharing.importing import import_file
 
 
 @pytest.mark.skipif(

@@ -8,8 +8,8 @@ from django.db import transaction
 from django.urls import URLResolver, get_resolver
 
 from conversations import actions
+from conversations.chat import sidebar
 from conversations.models import Attachment, Share
-from conversations.web import sidebar
 from tests.support.provider import calls
 
 EVERYONE = {"visitor", "owner", "stranger", "reviewer", "admin"}

@@ -6,8 +6,8 @@ from html.parser import HTMLParser
 import comrak
 
 from conversations import actions, toolbox
+from conversations.interchange.importing import import_file
 from conversations.models import Assistant, Provider, Share, ToolCall
-from conversations.sharing.importing import import_file
 from tests.support.provider import DONE, calls, delta, piece, refuses, says
 from tools.mcp.hub import Server
 

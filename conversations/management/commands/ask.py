@@ -11,11 +11,12 @@ from django.core.management import BaseCommand, CommandError
 from conversations import actions, toolbox
 from conversations.llm.request import Json
 from conversations.management import accounts, startup
-from conversations.management.foreground import foreground
 from conversations.management.terminal import Printer, printable
 from conversations.models import Assistant, Conversation, ToolCall, Trace, Turn
 from conversations.models.accounts import ASK_ACCOUNT
-from conversations.web.wording import CAUSES
+from conversations.presenters.wording import CAUSES
+from conversations.refusals import Refused
+from conversations.runtime.foreground import foreground
 
 NO_TURN: Json = {
     "conversation": None,
@@ -46,7 +47,7 @@ class Command(BaseCommand):
         try:
             with redirect_stdout(sys.stderr):  # a tool may print
                 report = _report(self._ask(None if options["json"] else out, options))
-        except (actions.Refused, CommandError) as error:
+        except (Refused, CommandError) as error:
             report = NO_TURN | {"error": str(error)}
         if options["json"]:
             print(json.dumps(report, ensure_ascii=False), file=out)

@@ -8,9 +8,9 @@ from django.db.models import QuerySet
 
 from conversations import actions, erasure, toolbox
 from conversations.management import accounts, startup
-from conversations.management.foreground import Foreground, foreground
 from conversations.models import Assistant, Conversation, Message, ToolCall, Turn
 from conversations.models.accounts import DEMO_ACCOUNT
+from conversations.runtime.foreground import Foreground, foreground
 from tools.definition import BUILT_IN
 
 # Each conversation's messages. A pair is a message and its edited version.

@@ -4,9 +4,9 @@ from typing import Any
 
 from django.core.management import BaseCommand, CommandError
 
-from conversations.actions import Refused
+from conversations.interchange.importing import import_file
 from conversations.management import accounts
-from conversations.sharing.importing import import_file
+from conversations.refusals import Refused
 
 
 class Command(BaseCommand):

@@ -4,20 +4,17 @@ import sys
 import threading
 import webbrowser
 from argparse import ArgumentParser
-from collections.abc import Callable
 from typing import Any
 
 from django.conf import settings
 from django.core.management import BaseCommand, CommandError
 from django.db import connection
-from django.utils.module_loading import import_string
 
-from conversations import toolbox
+from chatsite.server.process import serve
+from chatsite.server.supervisor import supervise
+from conversations.accounts import setup
 from conversations.management import startup
-from conversations.management.supervisor import supervise
-from conversations.models import Assistant
 from conversations.playground.runs import close_abandoned_runs
-from conversations.web import setup
 
 
 class Command(BaseCommand):
@@ -72,13 +69,3 @@ class Command(BaseCommand):
             if sys.stdout.isatty() and (has_desktop or os.environ.get("BROWSER")):
                 threading.Thread(target=webbrowser.open, args=[setup_link], daemon=True).start()
         self.stdout.flush()
-
-
-def serve(listener: socket.socket, on_ready: Callable[[], None] = lambda: None) -> None:
-    # Importing Daphne installs its reactor, which only a serving process needs.
-    from conversations.management.server import Server
-
-    toolbox.everything()  # users' files may use the ORM as they load, which the event loop forbids
-    has_model = any(not assistant.provider.is_demo for assistant in Assistant.available())
-    connection.close()
-    Server(import_string(settings.ASGI_APPLICATION), listener, on_ready, has_model).run()

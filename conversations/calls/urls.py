@@ -1,0 +1,8 @@
+from django.urls import path, re_path
+
+from conversations.calls import views
+
+urlpatterns = [
+    re_path(r"^calls/(?P<pk>[0-9]{1,15})/(?P<part>arguments|output)/$", views.value, name="call-value"),
+    path("files/<uuid:pk>/", views.file, name="file"),
+]

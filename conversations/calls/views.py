@@ -1,0 +1,33 @@
+"""The parts of a call that load on demand."""
+
+import uuid
+
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.views.decorators.http import require_GET
+
+from conversations.models import Attachment
+from conversations.presenters.call import PAGE_CHARS, ValuePresenter
+from conversations.web.access import visible_calls
+from conversations.web.http import Request, download, file_response, number
+
+
+@require_GET
+def value(request: Request, pk: int, part: str) -> HttpResponse:
+    call = get_object_or_404(visible_calls(request.user), pk=pk)
+    text: str = getattr(call, part)
+    if "download" in request.GET:
+        return download(text, f"{call.name}-{part}.txt", "text/plain; charset=utf-8")
+    if (offset := number(request, "offset")) is None:
+        view = ValuePresenter(call, part, text, len(text), PAGE_CHARS)
+        return render(request, "turn/value.html", {"value": view, "on_server": True, "is_loaded": True})
+    end = offset + PAGE_CHARS
+    context = {"text": text[offset:end], "next": end if end < len(text) else None, "url": request.path}
+    return render(request, "turn/text_page.html", context)
+
+
+@require_GET
+def file(request: Request, pk: uuid.UUID) -> HttpResponse:
+    attachment = get_object_or_404(Attachment.objects.defer("data"), pk=pk)
+    get_object_or_404(visible_calls(request.user).only("pk"), pk=attachment.call_id)
+    return file_response(attachment)

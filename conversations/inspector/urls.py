@@ -1,0 +1,8 @@
+from django.urls import path
+
+from conversations.inspector import views
+
+urlpatterns = [
+    path("turns/<int:pk>/inspector/", views.show, name="inspector"),
+    path("rounds/<int:pk>/curl/", views.curl, name="curl"),
+]

@@ -1,0 +1,41 @@
+from django.contrib.auth.models import User
+from django.core.exceptions import PermissionDenied
+from django.db.models import prefetch_related_objects
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.views.decorators.http import require_GET
+
+from conversations import actions
+from conversations.inspector import requests
+from conversations.models import Round, Trace, Turn
+from conversations.presenters.turn import TurnPresenter
+from conversations.web.access import REVIEW
+from conversations.web.http import Request, plain_text
+
+
+@require_GET
+def show(request: Request, pk: int) -> HttpResponse:
+    trace, tab = _trace(request.user, pk), request.GET.get("tab")
+    view = TurnPresenter(trace)
+    context = {"view": view, "turn": trace.turn, "tab": tab if tab in ("requests", "usage") else "sequence"}
+    if tab == "requests" and _may_see_requests(request.user, trace):
+        context["requests"] = list(requests.request_views(view))
+    return render(request, "inspector/panel.html", context)
+
+
+@require_GET
+def curl(request: Request, pk: int) -> HttpResponse:
+    trace = _trace(request.user, get_object_or_404(Round.objects.only("turn"), pk=pk).turn_id)
+    if not _may_see_requests(request.user, trace):
+        raise PermissionDenied
+    return plain_text(requests.as_curl(next(r for r in trace.rounds if r.pk == pk), trace))
+
+
+def _trace(user: User, pk: int) -> Trace:
+    trace = Trace.of(get_object_or_404(Turn, pk=pk) if user.has_perm(REVIEW) else actions.own_turn(user, pk))
+    prefetch_related_objects(trace.rounds, "prompt", "tools", "options")
+    return trace
+
+
+def _may_see_requests(user: User, trace: Trace) -> bool:
+    return user.has_perm(REVIEW) or not any(round_.has_private_prompt for round_ in trace.rounds)

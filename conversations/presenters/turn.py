@@ -1,0 +1,201 @@
+"""A turn, as templates/turn/turn.html needs it on the page, live, in review and in replays."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from django.utils.safestring import SafeString
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
+
+from conversations.engine.replies import unfenced
+from conversations.llm.literals import structure
+from conversations.llm.reply import CUT_ENDINGS
+from conversations.models import Round, ToolCall, Trace
+from conversations.models.tool_call import PREVIEW_CHARS
+from conversations.presenters import markdown, values, wording
+from conversations.presenters.call import CallPresenter
+from conversations.presenters.timeline import Timeline, duration_of
+
+
+def answer_round(trace: Trace) -> Round | None:
+    """The round whose text stands below the trace. A round that made calls keeps its text inside."""
+    last = trace.rounds[-1] if trace.rounds else None
+    return last if last and (not last.succeeded or trace.is_final(last)) else None
+
+
+@dataclass
+class RoundPresenter:
+    view: "TurnPresenter"
+    round: Round
+
+    @cached_property
+    def dom_id(self) -> str:
+        return f"round-{self.round.pk}"
+
+    @property
+    def is_answer(self) -> bool:
+        return self.round is answer_round(self.view.trace)
+
+    @property
+    def is_settled(self) -> bool:
+        return not self.round.is_open and (self.round.succeeded or not self.is_answer)
+
+    @property
+    def status(self) -> str:
+        if self.round.cause:
+            return "interrupted" if self.round.cause in ("stopped", "restart") else "failed"
+        return "running" if self.round.is_open else "succeeded"
+
+    @property
+    def label(self) -> str:
+        if self.round.cause:
+            return str(wording.CAUSES[self.round.cause])
+        if count := sum(each.call.origin != "provider" for each in self.calls):
+            return ngettext("Model asks for %(count)d call", "Model asks for %(count)d calls", count) % {
+                "count": count
+            }
+        return _("Model is working") if self.round.is_open else _("Model answers")
+
+    @cached_property
+    def calls(self) -> list[CallPresenter]:
+        trace, timeline = self.view.trace, self.view.timeline
+        drafted = [
+            ToolCall(
+                round_id=self.round.pk,
+                position=position,
+                name=call["name"][:200],
+                arguments=call["arguments"][:PREVIEW_CHARS],
+                origin="provider" if call["kind"] == "hosted" else "model",
+                status="streaming" if self.round.is_open else "cancelled",
+            )
+            for position, call in enumerate(self.round.draft.get("calls", []))
+        ]
+        calls = trace.calls_of(self.round) or drafted
+        return [CallPresenter(call, timeline.at(call.started_at), self.view.shown) for call in calls]
+
+    @property
+    def text(self) -> SafeString | None:
+        text = "" if self.is_answer else self.view.trace.said(self.round)[0]
+        return markdown.render(text) if text.strip() else None
+
+    @property
+    def reasoning(self) -> str:
+        return "" if self.is_answer else self.view.trace.said(self.round)[1]
+
+    @property
+    def start(self) -> int | None:
+        return self.view.timeline.at(self.round.started_at)
+
+    @property
+    def duration(self) -> float | None:
+        return duration_of(self.round)
+
+    @property
+    def first_token(self) -> float | None:
+        if self.round.started_at and self.round.first_token_at:
+            return (self.round.first_token_at - self.round.started_at).total_seconds() * 1000
+        return None
+
+
+@dataclass
+class TurnPresenter:
+    trace: Trace
+    versions: Sequence[int] = ()
+    shown: int = PREVIEW_CHARS
+
+    @cached_property
+    def timeline(self) -> Timeline:
+        return Timeline(self.trace)
+
+    @cached_property
+    def rounds(self) -> list[RoundPresenter]:
+        return [RoundPresenter(self, round_) for round_ in self.trace.rounds]
+
+    @cached_property
+    def calls(self) -> list[CallPresenter]:
+        return [call for round_ in self.rounds for call in round_.calls]
+
+    @property
+    def has_trace(self) -> bool:
+        return bool(self.calls) or len(self.rounds) > 1 or self.is_retrying
+
+    @property
+    def is_retrying(self) -> bool:
+        return self.trace.turn.status == "running" and bool(self.trace.rounds and self.trace.rounds[-1].cause)
+
+    @property
+    def heading(self) -> str:
+        count, requests = len(self.calls), len(self.rounds)
+        if not count:
+            return ngettext("%(count)d request", "%(count)d requests", requests) % {"count": requests}
+        if count > 1 and self.timeline.total and any(len(round_.calls) == count for round_ in self.rounds):
+            return _("%(count)d tool calls in parallel") % {"count": count}
+        return ngettext("%(count)d tool call", "%(count)d tool calls", count) % {"count": count}
+
+    @property
+    def failures(self) -> int:
+        return sum(call.status == "failed" for call in self.trace.calls)
+
+    @property
+    def tokens(self) -> int | None:
+        return sum(usage) if (usage := self.trace.usage) else None
+
+    @property
+    def undecided(self) -> list[CallPresenter]:
+        return [each for each in self.calls if each.call.is_undecided]
+
+    @property
+    def with_files(self) -> list[CallPresenter]:
+        return [
+            each for each in self.calls if each.call.extras and (each.files or each.left_out or each.is_cut)
+        ]
+
+    @property
+    def reasoning(self) -> str:
+        return self.trace.said(round_)[1] if (round_ := answer_round(self.trace)) else ""
+
+    @property
+    def answer(self) -> SafeString:
+        round_ = answer_round(self.trace)
+        text = self.trace.said(round_)[0] if round_ else ""
+        if round_ and round_.structured and round_.succeeded:
+            data = values.formatted(structure(unfenced(text)) or text, complete=True)
+            return SafeString(f'<div class="data">{data}</div>')
+        return markdown.render(text)
+
+    @property
+    def model(self) -> str:
+        return self.trace.rounds[-1].model if self.trace.rounds else ""
+
+    @property
+    def cause(self) -> str:
+        return str(wording.CAUSES.get(self.trace.turn.cause, ""))
+
+    @property
+    def notes(self) -> Iterator[str]:
+        rounds, choice = self.trace.rounds, self.trace.turn.tool_choice
+        first = next((round_ for round_ in rounds if round_.succeeded), None)
+        if skipped := rounds and rounds[-1].skipped_turns:
+            yield ngettext(
+                "To fit its context, the model no longer saw the first turn.",
+                "To fit its context, the model no longer saw the first %(count)d turns.",
+                skipped,
+            ) % {"count": skipped}
+        if first:
+            yield from (str(note) for name, note in wording.WORKAROUNDS.items() if name in first.workarounds)
+            if not _complies(choice, [call.name for call in self.trace.calls_of(first)]):
+                yield _("The model did not follow the tool choice “%(choice)s”.") % {"choice": choice}
+        if rounds and rounds[-1].finish_reason in CUT_ENDINGS and self.trace.is_final(rounds[-1]):
+            yield _("The answer was cut off at the model's token limit.")
+
+    @property
+    def version(self) -> dict[str, int | None] | None:
+        if len(self.versions) < 2:
+            return None
+        at, padded = self.versions.index(self.trace.turn.pk), [None, *self.versions, None]
+        return {"number": at + 1, "count": len(self.versions), "previous": padded[at], "next": padded[at + 2]}
+
+
+def _complies(choice: str, called: list[str]) -> bool:
+    return {"auto": True, "none": not called, "required": bool(called)}.get(choice, choice in called)

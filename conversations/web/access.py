@@ -1,0 +1,14 @@
+"""Who may read which calls."""
+
+from django.contrib.auth.models import User
+from django.db.models import Q, QuerySet
+
+from conversations.models import ToolCall
+
+REVIEW = "conversations.review"
+
+
+def visible_calls(user: User) -> QuerySet[ToolCall]:
+    if user.has_perm(REVIEW):
+        return ToolCall.objects.all()
+    return ToolCall.objects.filter(Q(turn=None) | Q(turn__conversation__deleted_at=None), user=user)

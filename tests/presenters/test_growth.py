@@ -1,0 +1,143 @@
+"""Every renderer's time grows no faster than its input, on the repetitive text that a looping model writes.
+
+It compares this thread's own CPU time at two sizes, so neither a busy machine nor a slow one matters.
+Work that goes to a helper process is not counted: there, a time limit bounds it.
+"""
+
+import gc
+import os
+import time
+from contextlib import suppress
+
+import pytest
+from hypothesis import Phase, example, given, settings
+from hypothesis import strategies as st
+
+from conversations.live.markdown_stream import MarkdownStream
+from conversations.llm.chat_reply import ChatReply
+from conversations.llm.errors import ProviderError
+from conversations.llm.sse import EventReader
+from conversations.models import ToolCall
+from conversations.presenters import markdown, values
+from conversations.presenters.call import CallPresenter, ValuePresenter
+from conversations.sharing import documents
+from tests.support.provider import piece
+
+SMALL, LARGE = 5_000, 80_000
+# Sixteen times the input may take three times its share. A quadratic cost would be sixteen times its share.
+ALLOWED = 3 * LARGE / SMALL
+NOISE_SECONDS = 0.03
+OPENINGS = [
+    "",
+    "| a |\n",
+    "|a|b|\n|-|-|\n",
+    "```c\n",
+    "```\n",
+    "- ",
+    "1. ",
+    "> ",
+    "# ",
+    "[",
+    "http://a",
+    '{"a": "',
+    "data: ",
+]
+PIECES = [
+    *"-|`~*_ \n>[]()!<&\\:#{}\"',=a北。",
+    "\n\n",
+    "```",
+    "- ",
+    "1. ",
+    "](",
+    "![",
+    "http://a.b ",
+    "a@b.c",
+    "data: {",
+]
+
+
+def streamed(text):
+    stream = MarkdownStream()
+    for end in range(0, len(text) + 500, 500):
+        stream.grow(text[:end])
+
+
+def in_one_piece(text):
+    MarkdownStream().grow(text)
+
+
+def as_a_value(text):
+    call = ToolCall(arguments=text)
+    view = ValuePresenter(call, "arguments", text, len(text), len(text))
+    return values.brief(text), view.formatted, view.raw, CallPresenter(call).all_arguments
+
+
+def as_events(text):
+    reader, data = EventReader(), text.encode()
+    with suppress(ProviderError):
+        for start in range(0, len(data), 500):
+            reader.feed(data[start : start + 500])
+        reader.close()
+
+
+def as_arguments(text):
+    reply = ChatReply()
+    with suppress(ProviderError):
+        reply.feed(piece(0, "a", "echo", text))
+        reply.finish()
+
+
+def as_an_error(text):
+    ProviderError.from_body({"error": {"message": text}})
+
+
+RENDERERS = [
+    markdown.render,
+    streamed,
+    in_one_piece,
+    documents._inert,
+    as_a_value,
+    as_events,
+    as_arguments,
+    as_an_error,
+]
+
+
+def seconds(renderer, text):
+    gc.disable()
+    try:
+        start = time.thread_time()
+        renderer(text)
+        return time.thread_time() - start
+    finally:
+        gc.enable()
+
+
+def grows_in_line(renderer, small, large):
+    return seconds(renderer, large) <= ALLOWED * seconds(renderer, small) + NOISE_SECONDS
+
+
+@pytest.mark.parametrize("renderer", RENDERERS, ids=lambda renderer: renderer.__name__)
+@settings(max_examples=int(os.environ.get("GROWTH_EXAMPLES", 40)), phases=[Phase.explicit, Phase.generate])
+@given(
+    st.sampled_from(OPENINGS),
+    st.lists(st.sampled_from(PIECES), min_size=1, max_size=3).map("".join),
+    st.sampled_from(["", "x", "\n\n"]),
+)
+@example("| a |\n", "-", "")
+@example("", "`", "x`")
+@example("", "\\", "x")
+@example("", "{}", "")
+def test_time_grows_no_faster_than_the_text(renderer, opening, repeated, ending):
+    small, large = (opening + repeated * (size // len(repeated)) + ending for size in (SMALL, LARGE))
+    assert any(grows_in_line(renderer, small, large) for _ in range(3))
+
+
+def test_a_wide_header_over_short_rows_does_not_swell():
+    table = "|a" * 700 + "|\n" + "|-" * 700 + "|\n" + "x\n" * 700 + "\n"
+    assert len(markdown.render(table * 5)) < 10 * len(table * 5)
+
+
+def test_code_that_a_lexer_chokes_on_stays_plain_and_the_next_is_coloured():
+    assert "<span class" not in markdown.render("```c\nx" + (" " * 990 + "\n") * 19 + "```")
+    assert '<span class="kt">int</span>' in markdown.render("```c\nint after_a_timeout;\n```")
