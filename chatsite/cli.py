@@ -8,6 +8,8 @@ from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line
 from django.db import OperationalError
 
+from conversations.management import reports
+
 
 def main() -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "chatsite.settings"
@@ -25,6 +27,5 @@ def main() -> None:
 
 def _fail(message: str) -> None:
     if sys.argv[1:2] == ["ask"] and "--json" in sys.argv:
-        nothing: dict[str, object] = {"conversation": None, "answer": "", "tool_calls": [], "usage": None}
-        print(json.dumps(nothing | {"status": "failed", "error": message}))
+        print(json.dumps(reports.report("failed", message)))
     sys.exit(f"Error: {message}")

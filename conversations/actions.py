@@ -1,15 +1,15 @@
 """What a person can do to a conversation. Each action finds its rows through their owner.
 
-Actions only write. The caller then tells a worker, which would also find the change by itself.
+An action writes, and on commit wakes the worker and the open pages. Its caller has nothing left to do.
 """
 
+import copy
 import uuid
 from dataclasses import dataclass, field
 from datetime import timedelta
 
 from django.conf import settings
 from django.contrib.auth.models import User
-from django.db import connection
 from django.http import Http404
 from django.shortcuts import get_object_or_404
 from django.utils import timezone
@@ -19,11 +19,13 @@ from django.utils.translation import gettext as _
 from conversations import toolbox
 from conversations.engine import endings
 from conversations.llm.request import GENERAL_CHOICES
-from conversations.models import Assistant, Conversation, Message, ToolCall, Trace, Turn, statements
+from conversations.models import Assistant, Conversation, ToolCall, Trace, Turn
 from conversations.models.accounts import is_deactivated
-from conversations.models.transactions import write_in_steps, writing
+from conversations.models.transactions import lock_user, write_in_steps, writing
 from conversations.models.turn import UNFINISHED, new_lease
+from conversations.record import rows
 from conversations.refusals import Refused
+from conversations.runtime import wake
 
 Status = Turn.Status
 # For this long, a request that is sent again after a lost reply is recognised by its key.
@@ -72,7 +74,7 @@ def send(user: User, pk: uuid.UUID, question: Question, origin: str = "chat") ->
     """The first message creates the conversation. Sending a key again returns the same turn."""
     turn = _new_turn(user, question)
     with writing():
-        lock(user)
+        lock_user(user)
         conversation = next(iter(Conversation.objects.filter(pk=pk)), None)
         if conversation is None:
             if resent := _first_turn_with_key(user, question.key):
@@ -88,37 +90,42 @@ def branch(user: User, original: Turn, question: Question) -> Turn:
     """Edit and Regenerate both add a sibling of the turn."""
     turn = _new_turn(user, question)
     with writing():
-        lock(user)
+        lock_user(user)
         conversation = own_conversation(user, original.conversation_id)
+        wake.refresh_pages(conversation)
         return _append(user, conversation, original.parent, turn, question.text)
 
 
 def show_version(user: User, pk: int) -> Turn:
     with writing():
-        lock(user)
+        lock_user(user)
         turn = own_turn(user, pk)
         if turn.conversation.turns.filter(status__in=UNFINISHED).exists():
             raise Refused(_("Wait for the answer, or stop it, first."))
         turn.conversation.head_id = turn.conversation.tree().newest_leaf(pk)
         turn.conversation.save(update_fields=["head"])
+        wake.refresh_pages(turn.conversation)
     return turn
 
 
 def stop(user: User, pk: int) -> Turn:
     """A live worker has the newest text, so it is asked to stop the turn. Otherwise it ends here."""
     turn = own_turn(user, pk)
+    wake.stop_turn(turn)  # before writing too, so that the provider is cut off even on a full disk
     with writing():
         if Turn.objects.filter(pk=pk, status__in=UNFINISHED).update(stop_requested=True):
             turn.refresh_from_db(fields=["status", "epoch", "lease_until"])
             if turn.status != Status.RUNNING or (turn.lease_until and turn.lease_until < timezone.now()):
                 endings.stop(turn)
+                wake.refresh_pages(turn.conversation)
+            wake.stop_turn(turn)
     return turn
 
 
 def retry(user: User, pk: int, assistant: Assistant, switches: Switches) -> Turn:
     """Carries on from the failure. A turn has one assistant, so another begins a new version instead."""
     with writing():
-        lock(user)
+        lock_user(user)
         turn = own_turn(user, pk)
         if turn.status != Status.FAILED:
             return turn
@@ -152,14 +159,13 @@ def decide(user: User, pk: int, approved: bool, reason: str = "") -> Turn:
         # Locking the turn first keeps its runner from going to sleep on a call that is being decided.
         Turn.objects.filter(pk=turn.pk).update(language=get_language())
         undecided = ToolCall.objects.filter(pk=pk, status=ToolCall.Status.AWAITING_APPROVAL, approved=None)
-        decision = {
-            "decided_by": user,
-            "decided_at": timezone.now(),
-            "denial_reason": "" if approved else reason,
-        }
         turn.refresh_from_db(fields=["status"])
-        if undecided.update(approved=approved, **decision) and turn.status == Status.WAITING:
-            _requeue(turn)
+        if undecided.update(**rows.decision(user, approved, reason)):
+            if turn.status == Status.WAITING:
+                _requeue(turn)
+            else:
+                wake.announce_decision(turn)
+                wake.refresh_pages(turn.conversation)
     return turn
 
 
@@ -191,6 +197,7 @@ def delete(user: User, pk: uuid.UUID) -> Conversation:
         conversation.shares.all().delete()
         conversation.deleted_at = timezone.now()
         conversation.save(update_fields=["deleted_at"])
+        wake.refresh_pages(conversation)
     return conversation
 
 
@@ -236,15 +243,11 @@ def _append(user: User, conversation: Conversation, parent: Turn | None, turn: T
         if not head.is_finished:
             raise Refused(_("Wait for the answer, or stop it, first."))
     _check_room(user)
-    turn.conversation, turn.parent, turn.lease_until = conversation, parent, new_lease()
-    if parent:
-        turn.depth = parent.depth + 1
-        turn.skipped_turns = parent.skipped_turns if parent.assistant_id == turn.assistant_id else 0
-    statements.insert(turn)
-    statements.insert(message := Message(turn=turn, position=0, role="user", content=text))
-    conversation.owner, turn.just_created = user, Trace(turn, [message])
-    conversation.head, conversation.assistant, conversation.updated_at = turn, turn.assistant, timezone.now()
-    statements.update([conversation], ("head", "assistant", "updated_at"))
+    turn.lease_until = new_lease()
+    conversation.owner = user
+    message = rows.begin_turn(turn, conversation, parent, text)
+    rows.save_as_head(turn, message)
+    wake.start_turn(turn, accepted=Trace(copy.copy(turn), [message]))
     return turn
 
 
@@ -252,6 +255,8 @@ def _requeue(turn: Turn, **changes: object) -> None:
     turn.status = Status.QUEUED
     changes |= {"status": turn.status, "lease_until": new_lease(), "language": get_language()}
     Turn.objects.filter(pk=turn.pk).update(**changes)
+    wake.refresh_pages(turn.conversation)
+    wake.start_turn(turn)
 
 
 def _check_room(user: User) -> None:
@@ -265,9 +270,3 @@ def _check_room(user: User) -> None:
             "You have %(limit)d answers in progress, which is the limit (TRACECHAT_MAX_TURNS_PER_USER)."
         )
         raise Refused(message % {"limit": settings.MAX_TURNS_PER_USER})
-
-
-def lock(user: User) -> None:
-    """One user's actions take turns. On SQLite, all writes already do."""
-    if connection.features.has_select_for_update:
-        User.objects.select_for_update(no_key=True).get(pk=user.pk)

@@ -10,6 +10,7 @@ from django.db import connections
 from conversations import notes
 from conversations.models import Assistant
 from conversations.models.accounts import is_trusted
+from tools import Context
 from tools.builtin import calculator, clock, weather
 from tools.definition import BUILT_IN, Tool
 from tools.execution import Executor
@@ -38,6 +39,10 @@ def hub() -> Hub:
 
 def executor() -> Executor:
     return Executor(settings.TOOL_SECONDS, after_thread=connections.close_all)
+
+
+def context(user: User, assistant: Assistant | None) -> Context:
+    return Context(user, sample_data=assistant is not None and assistant.provider.wants_sample_data)
 
 
 def everything() -> dict[str, Tool]:

@@ -13,6 +13,7 @@ from conversations.llm.literals import structure
 from conversations.llm.request import Endpoint, Entry, Json, PastCall, Request
 from conversations.models import Assistant, Attachment, Message, Round, ToolCall, Trace, Turn
 from conversations.models.attachment import IMAGE_TYPES
+from conversations.record import rows
 from tools import arguments
 
 NO_ANSWER = "(This turn ended without an answer.)"
@@ -34,19 +35,18 @@ CALL_FIELDS = (
 
 
 def options_for(assistant: Assistant, endpoint: Endpoint) -> Json:
-    """All that a request needs besides prompt, tools and history. It never holds the key."""
     parts = urlsplit(endpoint.base_url)
     address = parts._replace(netloc=parts.netloc.rpartition("@")[2], query="").geturl()
     identity = f"{address} {endpoint.api} {assistant.model_id}"
-    return {
-        "api": endpoint.api,
-        "base_url": address,
-        "author": hashlib.sha256(identity.encode()).hexdigest()[:16],
-        "private_prompt": assistant.prompt_is_private,
-        "request": assistant.options,
-        "hosted_tools": assistant.hosted_tools if endpoint.api == "responses" else [],
-        "answer_schema": json.loads(assistant.answer_schema or "null"),
-    }
+    return rows.options(
+        author=hashlib.sha256(identity.encode()).hexdigest()[:16],
+        api=endpoint.api,
+        base_url=address,
+        private_prompt=assistant.prompt_is_private,
+        request=assistant.options,
+        hosted_tools=assistant.hosted_tools if endpoint.api == "responses" else [],
+        answer_schema=json.loads(assistant.answer_schema or "null"),
+    )
 
 
 def request_of(round_: Round, trace: Trace, earlier: list[list[Entry]] | None = None) -> Request:

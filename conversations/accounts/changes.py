@@ -1,13 +1,11 @@
 """What must follow when an account changes, whether in the admin, a command or a script."""
 
-from functools import partial
 from typing import Any
 
-from django.contrib.auth import SESSION_KEY
+from django.contrib.auth import SESSION_KEY, user_logged_out
 from django.contrib.auth.models import User
 from django.contrib.sessions.models import Session
-from django.db import transaction
-from django.db.models.signals import post_save, pre_save
+from django.db.models.signals import post_delete, post_save, pre_save
 from django.dispatch import receiver
 from django.utils import timezone
 
@@ -16,7 +14,7 @@ from conversations.accounts import setup
 from conversations.models import Turn
 from conversations.models.accounts import is_deactivated
 from conversations.models.turn import UNFINISHED
-from conversations.runtime import service
+from conversations.runtime import wake
 
 
 @receiver(pre_save, sender=User)
@@ -38,10 +36,17 @@ def stop_turns(instance: User, raw: bool, **kwargs: Any) -> None:
     )
     for turn in unfinished:
         actions.stop(instance, turn.pk)
-        transaction.on_commit(partial(service.order, "stop", turn))
 
 
 @receiver(post_save, sender=User)
 def retire_setup_link(instance: User, **kwargs: Any) -> None:
     if instance.is_superuser:
         setup.retire_link()
+
+
+@receiver([post_save, post_delete], sender=User)
+@receiver(user_logged_out)
+def recheck_sockets(instance: User | None = None, user: User | None = None, **kwargs: Any) -> None:
+    """Sockets check their session every few seconds anyway. This makes it immediate."""
+    if changed := instance or user:
+        wake.recheck_sockets(changed.pk)

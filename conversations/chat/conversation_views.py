@@ -11,7 +11,7 @@ from conversations.chat.forms import ComposerForm, MessageForm, TitleForm
 from conversations.llm.request import Json
 from conversations.models import Assistant, Conversation, Trace, Turn
 from conversations.presenters.turn import TurnPresenter
-from conversations.runtime import service
+from conversations.runtime import wake
 from conversations.web.http import Request, no_content, number
 
 PAGE_TURNS = 8
@@ -65,7 +65,7 @@ def latest(request: Request, pk: uuid.UUID) -> HttpResponse:
     response = render(request, "chat/thread.html", context)
     response["X-Whole-Thread"] = "no" if same_turn else "yes"
     if not head.is_finished:
-        service.order("show", head)
+        wake.redraw_turn(head)
     return response
 
 
@@ -83,7 +83,6 @@ def send(request: Request, pk: uuid.UUID) -> HttpResponse:
     assistant = actions.available_assistant(request.user, data["assistant"])
     question = actions.Question(data["text"], assistant, data["switches"], data["key"])
     turn = actions.send(request.user, pk, question)
-    service.run(turn)
     entry = {"entry": turn.conversation, "current": turn.conversation}
     response = render(request, "chat/conversation_link.html", entry)
     response["X-Turn"] = turn.pk
@@ -105,10 +104,7 @@ def rename(request: Request, pk: uuid.UUID) -> HttpResponse:
 
 @require_POST
 def delete(request: Request, pk: uuid.UUID) -> HttpResponse:
-    conversation = actions.delete(request.user, pk)
-    if conversation.head:
-        service.order("stop", conversation.head)
-    service.refresh_pages(request.user.pk, pk)
+    actions.delete(request.user, pk)
     return HttpResponseClientRedirect("/")
 
 

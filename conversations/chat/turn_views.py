@@ -6,17 +6,14 @@ from conversations import actions
 from conversations.chat import rate_limit
 from conversations.chat.forms import ComposerForm, DecisionForm, MessageForm, RatingForm
 from conversations.models import Assistant, Trace, Turn
-from conversations.runtime import service
 from conversations.web.http import Request, no_content, plain_text
 
 
 @require_POST
 def stop(request: Request, pk: int) -> HttpResponse:
-    # The worker hears first, so that the provider is cut off even while nothing can be written.
-    service.order("stop", actions.own_turn(request.user, pk))
     turn = actions.stop(request.user, pk)
-    service.order("stop", turn)
-    return no_content() if turn.status == Turn.Status.RUNNING else _changed(request, turn)
+    # A worker's last frame has newer text than the database does.
+    return no_content() if turn.status == Turn.Status.RUNNING else _changed()
 
 
 @require_POST
@@ -25,7 +22,8 @@ def retry(request: Request, pk: int) -> HttpResponse:
     turn = actions.own_turn(request.user, pk)
     rate_limit.count_message(request.user)
     assistant = actions.available_assistant(request.user, data["assistant"] or turn.assistant_id)
-    return _changed(request, actions.retry(request.user, pk, assistant, data["switches"]))
+    actions.retry(request.user, pk, assistant, data["switches"])
+    return _changed()
 
 
 @require_POST
@@ -40,20 +38,21 @@ def branch(request: Request, pk: int) -> HttpResponse:
     assistant = actions.available_assistant(request.user, *wanted)
     text = data["text"] if "text" in request.POST else turn.question
     question = actions.Question(text, assistant, data["switches"], data["key"])
-    return _changed(request, actions.branch(request.user, turn, question))
+    actions.branch(request.user, turn, question)
+    return _changed()
 
 
 @require_POST
 def show_version(request: Request, pk: int) -> HttpResponse:
-    return _changed(request, actions.show_version(request.user, pk))
+    actions.show_version(request.user, pk)
+    return _changed()
 
 
 @require_POST
 def decide(request: Request, pk: int) -> HttpResponse:
     data = DecisionForm(request.POST).checked()
-    turn = actions.decide(request.user, pk, data["decision"] == "approve", data["reason"])
-    service.order("nudge", turn)
-    return _changed(request, turn)
+    actions.decide(request.user, pk, data["decision"] == "approve", data["reason"])
+    return _changed()
 
 
 @require_POST
@@ -78,8 +77,6 @@ def answer_source(request: Request, pk: int) -> HttpResponse:
     return plain_text(Trace.load([actions.own_turn(request.user, pk)])[0].answer)
 
 
-def _changed(request: Request, turn: Turn) -> HttpResponse:
-    service.refresh_pages(request.user.pk, turn.conversation_id)
-    if turn.status == Turn.Status.QUEUED:
-        service.run(turn)
+def _changed() -> HttpResponse:
+    """Makes the page fetch the saved state, in case its socket is down."""
     return HttpResponse(status=204, headers={"HX-Trigger": "changed"})

@@ -3,6 +3,7 @@
 import asyncio
 import copy
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 from django.utils import timezone
@@ -95,8 +96,8 @@ async def _run(run: Run, call: ToolCall) -> None:
             run.emit(Event.CHANGED)
 
     reported = _LatestOnly(loop, show_progress)
-    is_demo = bool(turn.assistant and turn.assistant.provider.is_demo)
-    context = Context(turn.conversation.owner, reported.put, is_demo, turn.conversation)
+    context = toolbox.context(turn.conversation.owner, turn.assistant)
+    context = replace(context, progress=reported.put, conversation=turn.conversation)
     run.unsaved_results.append(await invoke(call, context))
 
 

@@ -15,8 +15,8 @@ from conversations.engine.run import Rows
 from conversations.llm.errors import Cause, ProviderError
 from conversations.llm.reply import Reply, ReplyCall
 from conversations.llm.request import Request
-from conversations.models import Message, Round, ToolCall, Trace, statements
-from conversations.record import results
+from conversations.models import Conversation, Round, ToolCall, Trace, statements
+from conversations.record import results, rows
 from tools import arguments
 from tools.execution import Failure, Outcome
 
@@ -38,11 +38,11 @@ async def check_answer(reply: Reply, request: Request) -> None:
             raise ProviderError(Cause.SCHEMA, str(error)) from None
 
 
-async def judge_calls(trace: Trace, round_: Round, request: Request, reply: Reply) -> Judged:
+async def judge_calls(round_: Round, request: Request, reply: Reply) -> Judged:
     """Each call as a row, with its outcome if it cannot run. Nobody is asked to approve such a call."""
     judged = []
     for position, asked in enumerate(reply.calls):
-        call = _call(trace, round_, position, asked)
+        call = _call(round_, position, asked)
         judged.append((call, await _verdict(call, asked, request, reply)))
     return judged
 
@@ -53,15 +53,7 @@ def unfenced(text: str) -> str:
 
 def save(trace: Trace, round_: Round, reply: Reply, judged: Judged) -> Rows:
     draft = reply.draft(final=True)
-    message = Message(
-        turn=trace.turn,
-        position=len(trace.messages),
-        role="assistant",
-        content=draft["text"],
-        reasoning=draft["reasoning"],
-        author=round_.options.value["author"],
-        private=reply.private or None,
-    )
+    message = rows.new_reply(round_, draft["text"], draft["reasoning"], reply.private)
     statements.insert(message)
     round_ = _closed(round_, reply, message=message, draft={})
     calls = [call for call, _ in judged]
@@ -92,28 +84,28 @@ def _closed(round_: Round, reply: Reply, **changes: object) -> Round:
     return round_
 
 
-def _call(trace: Trace, round_: Round, position: int, asked: ReplyCall) -> ToolCall:
-    conversation, tool = trace.turn.conversation, toolbox.everything().get(asked.name)
-    call = ToolCall(
-        turn=trace.turn,
-        round=round_,
-        user_id=conversation.owner_id,
-        assistant_id=trace.turn.assistant_id,
-        model=round_.model,
-        rating=trace.turn.rating,
-        origin="provider" if asked.kind == "hosted" else "demo" if conversation.origin == "demo" else "model",
-        position=position,
+def _call(round_: Round, position: int, asked: ReplyCall) -> ToolCall:
+    tool = toolbox.everything().get(asked.name)
+    call = rows.new_call(
+        round_,
+        position,
         provider_id=asked.id,
-        name=asked.name[:200],
+        name=asked.name,
         arguments=asked.arguments.read(final=True),
         freeform=tool.freeform if tool else asked.kind == "custom",
-        private=asked.private or None,
-        status=ToolCall.Status.QUEUED,
+        origin=_origin(round_.turn.conversation, asked),
     )
+    call.private = asked.private or None
     if call.freeform and asked.kind == "function":  # it was offered as a function with one string
         with suppress(ValueError):
             (call.arguments,) = map(str, arguments.decode_object(call.arguments).values())
     return call
+
+
+def _origin(conversation: Conversation, asked: ReplyCall) -> str:
+    if asked.kind == "hosted":
+        return ToolCall.Origin.PROVIDER
+    return ToolCall.Origin.DEMO if conversation.origin == Conversation.Origin.DEMO else ToolCall.Origin.MODEL
 
 
 async def _verdict(call: ToolCall, asked: ReplyCall, request: Request, reply: Reply) -> Outcome | None:

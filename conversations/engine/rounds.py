@@ -8,21 +8,22 @@ from django.conf import settings
 from django.utils import timezone
 
 from conversations import policy, transcript
-from conversations.demo import transport as demo
 from conversations.engine import replies
 from conversations.engine.database import patiently
 from conversations.engine.events import Event
 from conversations.engine.run import Rows, Run
 from conversations.llm import workarounds
 from conversations.llm.errors import Cause, ProviderError
-from conversations.llm.exchange import Limits, exchange, http_transport
+from conversations.llm.exchange import Limits, exchange
 from conversations.llm.formats import FORMATS
 from conversations.llm.reply import Reply
-from conversations.llm.request import GENERAL_CHOICES, Endpoint, Request
-from conversations.models import Assistant, Round, Snapshot, statements
+from conversations.llm.request import GENERAL_CHOICES, Endpoint, Json, Request
+from conversations.models import Assistant, Round, Snapshot, Trace, statements
+from conversations.record import rows
 
 RETRY_SECONDS = (0.5, 2.0)
 LONGEST_WAIT_SECONDS = 30
+PASSING_CAUSES = (Cause.BUSY, Cause.UNREACHABLE, Cause.CUT)
 
 # Workarounds that a model has needed before, so that only its first request pays for them.
 _learned: defaultdict[tuple[Endpoint, str], set[str]] = defaultdict(set)
@@ -31,70 +32,63 @@ _learned: defaultdict[tuple[Endpoint, str], set[str]] = defaultdict(set)
 async def ask_model(run: Run) -> None:
     turn = run.trace.turn
     assert turn.assistant
-    endpoint, waits = turn.assistant.provider.endpoint(), list(RETRY_SECONDS)
+    endpoint = turn.assistant.provider.endpoint()
     learned = _learned[endpoint, turn.assistant.model_id]
     run.workarounds |= learned
-    skipped = turn.skipped_turns
+    skipped = await _ask_until_answered(run, turn.assistant, endpoint)
+    learned |= run.workarounds - workarounds.FOR_ONE_TURN
+    if skipped != turn.skipped_turns:  # only now is it known to help, and worth passing to later turns
+        await run.update_turn(skipped_turns=skipped)
+        turn.skipped_turns = skipped
+
+
+async def _ask_until_answered(run: Run, assistant: Assistant, endpoint: Endpoint) -> int:
+    """Returns how many of the oldest turns had to be left out."""
+    depth = run.trace.turn.depth
+    skipped = run.trace.turn.skipped_turns
+    waits = list(RETRY_SECONDS)
     while True:
-        request = await _open_round(run, turn.assistant, endpoint, skipped)
-        error = await _attempt(run, endpoint, request)
-        if error is None:
-            learned |= run.workarounds - workarounds.FOR_ONE_TURN
-            if (
-                skipped != turn.skipped_turns
-            ):  # only now is it known to help, and worth passing to later turns
-                await run.save(list, skipped_turns=skipped)
-                turn.skipped_turns = skipped
-            return
-        if run.trace.rounds[-1].first_token_at:  # people have read part of it, so the choice is theirs
-            raise error
-        if workaround := workarounds.remedy(request, endpoint.api, error):
-            run.workarounds.add(workaround)
-        elif error.cause is Cause.OVERFLOW and skipped < turn.depth:
-            skipped += (turn.depth - skipped + 1) // 2
-        elif error.cause in (Cause.BUSY, Cause.UNREACHABLE, Cause.CUT) and waits:
-            seconds = max(waits.pop(0), error.retry_after or 0)
-            if seconds > LONGEST_WAIT_SECONDS:
-                raise error
-            await asyncio.sleep(seconds)
-        else:
-            raise error
+        open_round = partial(_open_round, run, assistant, endpoint, skipped)
+        try:
+            await workarounds.send_until_accepted(
+                open_round, partial(_send, run, endpoint), endpoint.api, run.workarounds
+            )
+            return skipped
+        except ProviderError as error:
+            if error.came_after_output:  # people have read part of the reply, so they decide whether to retry
+                raise
+            if error.cause is Cause.OVERFLOW and skipped < depth:
+                skipped += (depth - skipped + 1) // 2
+            elif error.cause in PASSING_CAUSES and waits and (error.retry_after or 0) <= LONGEST_WAIT_SECONDS:
+                await asyncio.sleep(max(waits.pop(0), error.retry_after or 0))
+            else:
+                raise
 
 
 async def _open_round(run: Run, assistant: Assistant, endpoint: Endpoint, skipped: int) -> Request:
     trace = run.trace
-    turn = trace.turn
-    tools = policy.tools_of(turn)
-    # Forcing again after the results would loop for ever.
-    first = not any(round_.succeeded for round_ in trace.rounds)
-    choice = turn.tool_choice if first or turn.tool_choice == "none" else "auto"
-    if choice not in (*GENERAL_CHOICES, *tools):
-        choice = "auto"  # the forced tool has been taken away since
-    names = list(tools) if choice in GENERAL_CHOICES else [choice]
+    choice, specs = _offer(trace)
     options = transcript.options_for(assistant, endpoint)
-    prompt = Snapshot.of(assistant.system_prompt)
-    specs = Snapshot.of([tools[name].spec for name in names])
-    round_ = Round(
-        turn=turn,
-        model=assistant.model_id,
-        prompt=prompt,
-        tools=specs,
-        options=Snapshot.of(options),
-        choice=choice,
-        workarounds=sorted(run.workarounds),
-        structured=bool(assistant.answer_schema),
-        skipped_turns=skipped,
-        message_count=len(trace.messages),
+    snapshots = [Snapshot.of(value) for value in (assistant.system_prompt, specs, options)]
+    prompt, tools, stored_options = snapshots
+    round_ = rows.new_round(
+        trace.turn, assistant.model_id, prompt, tools, stored_options, len(trace.messages)
     )
+    round_.choice = choice
+    round_.workarounds = sorted(run.workarounds)
+    round_.skipped_turns = skipped
     if run.earlier_turns is None:
-        run.earlier_turns = await patiently(transcript.earlier_turns, turn, options) if turn.depth else []
+        run.earlier_turns = (
+            await patiently(transcript.earlier_turns, trace.turn, options) if trace.turn.depth else []
+        )
     requests = []
 
     def write() -> Rows:
-        if not trace.rounds or _snapshots(trace.rounds[-1]) != _snapshots(round_):
-            Snapshot.store([prompt, specs, round_.options])
+        if not trace.rounds or _snapshot_ids(trace.rounds[-1]) != _snapshot_ids(round_):
+            Snapshot.store(snapshots)
         round_.started_at = timezone.now()
         statements.insert(round_)
+        # Built here because it may read images, and this is already a database thread.
         requests.append(transcript.request_of(round_, trace, run.earlier_turns))
         return [round_]
 
@@ -102,30 +96,44 @@ async def _open_round(run: Run, assistant: Assistant, endpoint: Endpoint, skippe
     return requests[-1]
 
 
-def _snapshots(round_: Round) -> tuple[str, ...]:
+def _offer(trace: Trace) -> tuple[str, list[Json]]:
+    """The tool choice and the tools' definitions for the next request."""
+    tools = policy.tools_of(trace.turn)
+    choice = trace.turn.tool_choice
+    # Forcing again after the results would loop for ever.
+    if choice != "none" and any(round_.succeeded for round_ in trace.rounds):
+        choice = "auto"
+    if choice in tools and choice not in GENERAL_CHOICES:
+        return choice, [tools[choice].spec]
+    if choice not in GENERAL_CHOICES:  # the forced tool has been taken away since
+        choice = "auto"
+    return choice, [tool.spec for tool in tools.values()]
+
+
+def _snapshot_ids(round_: Round) -> tuple[str, ...]:
     return round_.prompt_id, round_.tools_id, round_.options_id
 
 
-async def _attempt(run: Run, endpoint: Endpoint, request: Request) -> ProviderError | None:
-    round_, reply = run.trace.rounds[-1], FORMATS[endpoint.api].reply(endpoint.key)
-    transport = demo.stream if endpoint.api == "demo" else await http_transport()
+async def _send(run: Run, endpoint: Endpoint, request: Request) -> None:
+    round_ = run.trace.rounds[-1]
+    reply = FORMATS[endpoint.api].reply(endpoint.key)
+    limits = Limits(settings.PROVIDER_SILENCE_SECONDS, settings.MAX_REPLY_CHARS, replies.max_calls())
     run.check_not_cut_off()
     try:
-        show = partial(_show, run, round_, reply)
-        limits = Limits(settings.PROVIDER_SILENCE_SECONDS, settings.MAX_REPLY_CHARS, replies.max_calls())
-        await exchange(transport, endpoint, request, reply, limits, show)
+        await exchange(endpoint, request, reply, limits, partial(_show_draft, run, round_, reply))
         await replies.check_answer(reply, request)
     except ProviderError as error:
+        error.came_after_output = round_.first_token_at is not None
         await run.save(partial(replies.save_failure, round_, reply, error))
-        return error
-    judged = await replies.judge_calls(run.trace, round_, request, reply)
+        raise
+    judged = await replies.judge_calls(round_, request, reply)
     await run.save(partial(replies.save, run.trace, round_, reply, judged))
-    return None
 
 
-def _show(run: Run, round_: Round, reply: Reply) -> None:
+def _show_draft(run: Run, round_: Round, reply: Reply) -> None:
     draft = reply.draft()
     del draft["calls"][settings.MAX_CALLS_PER_ROUND :]
     if any(draft.values()) and draft != round_.draft:
-        round_.draft, round_.first_token_at = draft, round_.first_token_at or timezone.now()
+        round_.draft = draft
+        round_.first_token_at = round_.first_token_at or timezone.now()
         run.emit(Event.STREAMED)

@@ -50,6 +50,9 @@ class Run:
         self.is_saving = False
         self.emit(Event.CHANGED)
 
+    async def update_turn(self, **changes: object) -> None:
+        await self.save(list, **changes)
+
     def commit(self, write: Callable[[], Rows], **turn_changes: object) -> Rows:
         try:
             with leases.holding(self.trace.turn, **turn_changes):

@@ -47,11 +47,11 @@ class Worker:
             run.trace.turn.stop_requested = True
             self.tasks[pk].cancel()
 
-    def nudge(self, pk: int) -> None:
+    def read_decisions(self, pk: int) -> None:
         if run := self.runs.get(pk):
             run.nudged.set()
 
-    def show(self, pk: int) -> None:
+    def redraw(self, pk: int) -> None:
         if run := self.runs.get(pk):
             run.emit(Event.WATCHED)
 

@@ -14,20 +14,12 @@ from conversations.interchange import import_store, openai_files
 from conversations.interchange.openai_files import MAX_MESSAGES, Said, Transcript
 from conversations.llm.request import Json
 from conversations.llm.text import clean, clean_json
-from conversations.models import Conversation, Message, Round, Snapshot, ToolCall, Turn
-from conversations.record import results
+from conversations.models import Conversation, Message, Snapshot, ToolCall, Turn
+from conversations.record import results, rows
 from conversations.refusals import Refused
 from tools.execution import Failure, Outcome
 
-OPTIONS: Json = {
-    "api": "chat",
-    "base_url": "",
-    "author": "import",
-    "private_prompt": False,
-    "request": {},
-    "hosted_tools": [],
-    "answer_schema": None,
-}
+OPTIONS = Snapshot.of(rows.options(rows.IMPORT_AUTHOR))
 
 
 def import_file(user: User, file: IO[bytes]) -> list[Conversation]:
@@ -61,11 +53,14 @@ def _rows_in(transcript: Transcript) -> int:
 
 class _Import(import_store.Rows):
     def __init__(self, user: User, transcript: Transcript) -> None:
-        self.user, self.model = user, (transcript.model or "")[:200]
         super().__init__(Conversation(owner=user, origin=Conversation.Origin.IMPORT))
-        self.unanswered: list[int] = []
+        self.model = transcript.model or ""
+        self.prompt = Snapshot.of("")
+        self.tools = Snapshot.of(_flat_tools(transcript.tools or []))
+        # System messages since the last request, which replace the prompt.
         self.instructions: list[str] = []
-        self.prompt, self.tools = Snapshot.of(""), Snapshot.of(_flat_tools(transcript.tools or []))
+        # Indexes in `calls`.
+        self.unanswered: list[int] = []
         for number, said in enumerate(transcript.messages):
             self._add(said, f"{transcript.place}, messages[{number}]")
         self._close_calls()
@@ -77,72 +72,76 @@ class _Import(import_store.Rows):
         if said.role in ("system", "developer"):
             self.instructions.append(clean(said.content))
         elif said.role in ("tool", "function"):
-            answered = next(
-                (n for n in self.unanswered if said.tool_call_id in (None, self.calls[n].provider_id)), None
-            )
-            if answered is None:
-                raise Refused(
-                    _("%s: this result answers no call of the assistant message before it.") % place
-                )
-            failure = Failure.TOOL_ERROR if said.content.startswith("Error: ") else None
-            text = said.content.removeprefix("Error: ")
-            self._end(answered, results.ending(self.calls[answered], Outcome(text, failure)))
+            self._add_result(said, place)
         elif said.role == "user":
-            self._open_turn(said.content)
+            self._add_turn(said.content)
         else:
             self._add_round(said)
 
-    def _open_turn(self, text: str) -> None:
+    def _add_turn(self, text: str) -> None:
         self._close_calls()
-        depth, parent = len(self.turns), self.turns[-1] if self.turns else None
-        turn = Turn(
-            conversation=self.conversation,
-            parent=parent,
-            depth=depth,
-            submit_key=str(depth),
-            status="stopped",
-        )
+        parent = self.turns[-1] if self.turns else None
+        turn = Turn(submit_key=str(len(self.turns)), status=Turn.Status.STOPPED)
         self.turns.append(turn)
-        self._say("user", text if text.strip() else "(no text)")
+        self.messages.append(
+            rows.begin_turn(turn, self.conversation, parent, text if text.strip() else "(no text)")
+        )
 
     def _add_round(self, said: Said) -> None:
         self._close_calls()
         if not self.turns:
-            self._open_turn("")
-        message = self._say("assistant", said.content or said.refusal)
-        message.reasoning, message.author, turn = said.reasoning_content, OPTIONS["author"], self.turns[-1]
-        if self.instructions:  # system messages since the last request replace the prompt
-            self.prompt, self.instructions = Snapshot.of("\n\n".join(self.instructions).strip()), []
-        snapshots = {"prompt": self.prompt, "tools": self.tools, "options": Snapshot.of(OPTIONS)}
-        round_ = Round(
-            turn=turn, model=self.model, message=message, message_count=message.position, **snapshots
-        )
+            self._add_turn("")
+        if self.instructions:
+            self.prompt = Snapshot.of("\n\n".join(self.instructions).strip())
+            self.instructions = []
+        turn = self.turns[-1]
+        round_ = rows.new_round(turn, self.model, self.prompt, self.tools, OPTIONS, self._next_position)
+        round_.message = rows.new_reply(round_, said.content or said.refusal, said.reasoning_content)
         self.rounds.append(round_)
+        self.messages.append(round_.message)
         calls = said.tool_calls or ([said.function_call] if said.function_call else [])
-        turn.status = "stopped" if calls else "done"
+        turn.status = Turn.Status.STOPPED if calls else Turn.Status.DONE
         for position, asked in enumerate(calls):
-            call = ToolCall(
-                turn=turn, round=round_, position=position, user=self.user, model=self.model, origin="import"
+            call = rows.new_call(
+                round_,
+                position,
+                provider_id=asked.id or "",
+                name=asked.name,
+                arguments=asked.arguments,
+                freeform=asked.type == "custom",
+                origin=ToolCall.Origin.IMPORT,
             )
-            call.provider_id, call.name, call.arguments = asked.id or "", asked.name[:200], asked.arguments
-            call.freeform = asked.type == "custom"
             self.unanswered.append(len(self.calls))
             self.calls.append(call)
 
-    def _say(self, role: str, content: str) -> Message:
-        position = 0 if role == "user" else self.messages[-1].position + 1
-        self.messages.append(Message(turn=self.turns[-1], position=position, role=role, content=content))
-        return self.messages[-1]
-
-    def _end(self, number: int, ending: results.Ending) -> None:
-        self.unanswered.remove(number)
-        self.calls[number] = ending.call
-        ending.call.result = self._say("tool", ending.for_model)
+    def _add_result(self, said: Said, place: str) -> None:
+        for index in self.unanswered:
+            if said.tool_call_id in (None, self.calls[index].provider_id):
+                failure = Failure.TOOL_ERROR if said.content.startswith("Error: ") else None
+                self._finish_call(index, Outcome(said.content.removeprefix("Error: "), failure))
+                return
+        raise Refused(_("%s: this result answers no call of the assistant message before it.") % place)
 
     def _close_calls(self) -> None:
-        for number in list(self.unanswered):
+        for index in list(self.unanswered):
             outcome = Outcome("The imported file has no result for this call.")
-            self._end(number, results.ending(self.calls[number], outcome, ToolCall.Status.INTERRUPTED))
+            self._finish_call(index, outcome, ToolCall.Status.INTERRUPTED)
+
+    def _finish_call(self, index: int, outcome: Outcome, status: str = "") -> None:
+        ending = results.ending(self.calls[index], outcome, status)
+        self.unanswered.remove(index)
+        self.calls[index] = ending.call
+        ending.call.result = Message(
+            turn=self.turns[-1],
+            position=self._next_position,
+            role=Message.Role.TOOL,
+            content=ending.for_model,
+        )
+        self.messages.append(ending.call.result)
+
+    @property
+    def _next_position(self) -> int:
+        return self.messages[-1].position + 1
 
 
 def _flat_tools(tools: list[Json]) -> list[Json]:

@@ -14,7 +14,6 @@ from conversations.llm import pacing
 from conversations.llm.request import Json
 from conversations.models import Trace
 
-CATCH_UP = {"type": "frame", "text": "{}\n"}
 logger = logging.getLogger(__name__)
 _threads = ThreadPoolExecutor(16, thread_name_prefix="drawing")
 
@@ -68,7 +67,7 @@ class LiveTurn:
         elif trace.turn.status == "running":  # another process has it now
             self._cancel_timers(Extent.WHOLE)
             self.wanted_next = None
-            self.outbox.publish(self.group, CATCH_UP)
+            self.outbox.refresh_pages(trace.turn.conversation.owner_id, trace.turn.conversation_id)
         else:
             self._send(Extent.CHANGES)
 
@@ -119,7 +118,7 @@ class LiveTurn:
 
     def _publish(self, frame: str | None) -> None:
         if frame:
-            self.outbox.publish(self.group, {"type": "frame", "text": frame})
+            self.outbox.send_frame(self.group, frame)
 
 
 def _still_copy(trace: Trace) -> Trace:

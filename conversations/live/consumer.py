@@ -78,7 +78,7 @@ class ConversationConsumer(AsyncWebsocketConsumer):
 
     async def _forward(self, message: dict[str, Any]) -> bool:
         if message["type"] == "recheck":
-            await asyncio.sleep(0.1)  # it is announced just before the change is committed
+            await asyncio.sleep(0.1)  # Django announces a sign-out just before it deletes the session
             self.checked_at = 0.0
         if time.monotonic() - self.checked_at > RECHECK_SECONDS and await self._user() is None:
             return False

@@ -12,7 +12,6 @@ from channels.layers import get_channel_layer
 from conversations.live.layer import LocalLayer
 from conversations.llm.request import Json
 
-WORKERS = "workers"
 logger = logging.getLogger(__name__)
 
 
@@ -37,6 +36,16 @@ class Outbox:
             return
         with suppress(asyncio.QueueFull):  # pages catch up from the database
             self._queue.put_nowait((group, message))
+
+    def refresh_pages(self, owner: int, conversation: uuid.UUID) -> None:
+        """An empty frame makes a page fetch the saved state."""
+        self.send_frame(conversation_group(owner, conversation), "{}\n")
+
+    def recheck_sockets(self, user: int) -> None:
+        self.publish(user_group(user), {"type": "recheck"})
+
+    def send_frame(self, group: str, text: str) -> None:
+        self.publish(group, {"type": "frame", "text": text})
 
     async def drain(self) -> None:
         with suppress(TimeoutError):

@@ -33,7 +33,10 @@ class Cause(StrEnum):
 class ProviderError(Exception):
     def __init__(self, cause: Cause, message: str, retry_after: float | None = None) -> None:
         super().__init__(message)
-        self.cause, self.message, self.retry_after = cause, message, retry_after
+        self.cause = cause
+        self.message = message
+        self.retry_after = retry_after
+        self.came_after_output = False
 
     def without(self, secret: str) -> "ProviderError":
         """Providers echo keys, and send whole pages as errors."""

@@ -2,7 +2,7 @@
 
 import asyncio
 import sys
-from collections.abc import AsyncGenerator, Callable
+from collections.abc import Callable
 from contextlib import aclosing
 from dataclasses import dataclass
 from importlib import import_module
@@ -10,10 +10,9 @@ from importlib import import_module
 from conversations.llm.errors import Cause, ProviderError
 from conversations.llm.formats import FORMATS
 from conversations.llm.reply import Reply
-from conversations.llm.request import Endpoint, Json, Request
+from conversations.llm.request import Endpoint, Json, Request, Transport
 from conversations.llm.sse import DONE
 
-Transport = Callable[[Endpoint, str, Json, Callable[[], bool]], AsyncGenerator[list[Json], None]]
 CLIENT = "conversations.llm.client"
 # How long usage may trail a finished reply, and the close, which frees the connection, may trail [DONE].
 USAGE_SECONDS, CLOSE_SECONDS = 5, 0.2
@@ -40,7 +39,6 @@ async def close_connections() -> None:
 
 
 async def exchange(
-    transport: Transport,
     endpoint: Endpoint,
     request: Request,
     reply: Reply,
@@ -48,6 +46,7 @@ async def exchange(
     on_progress: Callable[[], None] = lambda: None,
 ) -> None:
     """Fill in the reply. On a ProviderError, it keeps what had arrived."""
+    transport = endpoint.transport or await http_transport()
     wire, loop = FORMATS[endpoint.api], asyncio.get_running_loop()
     reply.tool_names = [tool["name"] for tool in request.tools]
     reply.max_calls = limits.calls

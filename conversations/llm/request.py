@@ -1,11 +1,14 @@
 """A model request, in neither wire format."""
 
 import json
+from collections.abc import AsyncGenerator, Callable
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
 Json = dict[str, Any]
+# Takes an endpoint, a path, a body and whether text is flowing yet. Yields the reply's events in batches.
+Transport = Callable[["Endpoint", str, Json, Callable[[], bool]], AsyncGenerator[list[Json], None]]
 GENERAL_CHOICES = ("auto", "none", "required")
 
 
@@ -33,6 +36,8 @@ class Endpoint:
     api: str
     key: str = field(default="", repr=False)
     headers: tuple[tuple[str, str], ...] = field(default=(), repr=False)
+    # HTTP, unless one is given.
+    transport: Transport | None = None
 
 
 @dataclass(slots=True)

@@ -1,10 +1,13 @@
 """What to change when a provider refuses a request. The rules read the error, never the vendor."""
 
 import re
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
 
 from conversations.llm.errors import Cause, ProviderError
 from conversations.llm.request import GENERAL_CHOICES, Request, Workaround
 
+T = TypeVar("T")
 # These depend on one history or choice, or are guesses. The others hold for all requests to the model.
 FOR_ONE_TURN = {
     Workaround.NO_PRIVATE_FIELDS,
@@ -15,6 +18,24 @@ FOR_ONE_TURN = {
 }
 # The lookaheads are anchored, or they would be tried again from every character.
 MISSING = r"\A(?=.*(missing|must be passed|required|must be provided))"
+
+
+async def send_until_accepted(
+    build: Callable[[], Awaitable[Request]],
+    send: Callable[[Request], Awaitable[T]],
+    api: str,
+    applied: set[str],
+) -> T:
+    """Each refusal that has a remedy adds it to `applied`, from which `build` makes the next request."""
+    while True:
+        request = await build()
+        try:
+            return await send(request)
+        except ProviderError as error:
+            workaround = None if error.came_after_output else remedy(request, api, error)
+            if workaround is None:
+                raise
+            applied.add(workaround)
 
 
 def remedy(request: Request, api: str, error: ProviderError) -> Workaround | None:

@@ -8,6 +8,7 @@ from django.utils import timezone
 from django.utils.crypto import salted_hmac
 from django.utils.translation import gettext_lazy as _
 
+from conversations.demo import transport as demo
 from conversations.llm.errors import Cause, ProviderError
 from conversations.llm.request import Endpoint
 
@@ -57,6 +58,11 @@ class Provider(models.Model):
         return self.kind == self.Kind.DEMO
 
     @property
+    def wants_sample_data(self) -> bool:
+        """Whether its tools should make their data up, so that they need no network."""
+        return self.is_demo
+
+    @property
     def is_available(self) -> bool:
         if self.kind == self.Kind.ENVIRONMENT:
             return bool(settings.OPENAI_API_KEY or settings.OPENAI_BASE_URL)
@@ -70,7 +76,7 @@ class Provider(models.Model):
 
     def endpoint(self) -> Endpoint:
         if self.is_demo:
-            return Endpoint("", "demo")
+            return Endpoint("", "demo", transport=demo.stream)
         if self.kind == self.Kind.ENVIRONMENT:
             if not self.is_available:
                 raise ProviderError(Cause.KEY, "Neither OPENAI_API_KEY nor OPENAI_BASE_URL is set.")

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
 
+from django.contrib.auth.models import User
 from django.db import OperationalError, connection, transaction
 
 T = TypeVar("T")
@@ -34,6 +35,12 @@ def writing() -> Iterator[None]:
     finally:
         if queue:
             _sqlite_writer.release()
+
+
+def lock_user(user: User) -> None:
+    """Inside a transaction, makes one user's actions take turns. On SQLite, all writes already do."""
+    if connection.features.has_select_for_update:
+        User.objects.select_for_update(no_key=True).get(pk=user.pk)
 
 
 def write_in_steps(steps: Iterable[T], write: Callable[[T], object]) -> None:

@@ -1,14 +1,10 @@
 from datetime import datetime, timedelta
-from typing import TYPE_CHECKING
 
 from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from conversations.models.fields import CleanText
-
-if TYPE_CHECKING:
-    from conversations.models.trace import Trace
 
 LEASE = timedelta(seconds=8)
 UNFINISHED = ("queued", "running", "waiting")
@@ -51,9 +47,6 @@ class Turn(models.Model):
 
     rating = models.SmallIntegerField(default=0)
     created_at = models.DateTimeField(default=timezone.now)
-
-    # Set on the instance that an action has just created, for the worker that is about to claim it.
-    just_created: "Trace | None" = None
 
     class Meta:
         constraints = [

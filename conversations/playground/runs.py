@@ -6,11 +6,11 @@ from django.contrib.auth.models import User
 from django.utils import timezone
 
 from conversations import policy
-from conversations.actions import RESEND_WINDOW, lock
+from conversations.actions import RESEND_WINDOW
 from conversations.engine import calls
 from conversations.models import ToolCall
-from conversations.models.transactions import writing
-from conversations.record import results
+from conversations.models.transactions import lock_user, writing
+from conversations.record import results, rows
 from conversations.refusals import Refused
 from conversations.runtime import service
 from tools import Context
@@ -21,23 +21,15 @@ class NeedsApproval(Exception):
     pass
 
 
-def run(user: User, tool: Tool, arguments: str, key: str, is_approved: bool, sample_data: bool) -> ToolCall:
+def run(context: Context, tool: Tool, arguments: str, key: str, is_approved: bool) -> ToolCall:
     """The key names one showing of the form, so that sending it twice runs the tool once."""
-    call = ToolCall(
-        user=user,
-        origin=ToolCall.Origin.MANUAL,
-        provider_id=key,
-        name=tool.name,
-        arguments=arguments,
-        freeform=tool.freeform,
-        status=ToolCall.Status.RUNNING,
-    )
+    user: User = context.user
+    call = rows.new_manual_call(user, key, tool.name, arguments, tool.freeform)
     if is_approved:
-        call.approved = True
-        call.decided_by = user
-        call.decided_at = timezone.now()
+        for name, value in rows.decision(user, approved=True).items():
+            setattr(call, name, value)
     with writing():
-        lock(user)
+        lock_user(user)
         if key and (earlier := _with_key(call)):
             return earlier
         (ruling,) = policy.rule_on([call])
@@ -47,7 +39,7 @@ def run(user: User, tool: Tool, arguments: str, key: str, is_approved: bool, sam
             raise NeedsApproval
         call.save()
     try:
-        ending = service.wait_for(calls.invoke(call, Context(user, sample_data=sample_data)))
+        ending = service.wait_for(calls.invoke(call, context))
     except Refused:
         ending = results.cut_short(call, "The server restarted")
     with writing():

@@ -59,12 +59,10 @@ def run(request: Request, name: str) -> HttpResponse:
         # The approval names the arguments that were shown, so editing them asks again.
         approval = json.dumps(form.arguments)
         is_approved = request.POST.get("approved") == approval
-        sample_data = bool(original and original.model == "offline-demo")
+        tool_context = toolbox.context(request.user, original.assistant if original else None)
         key = request.POST.get("key", "")[:64]
         try:
-            context["result"] = CallPresenter(
-                runs.run(request.user, tool, form.arguments, key, is_approved, sample_data)
-            )
+            context["result"] = CallPresenter(runs.run(tool_context, tool, form.arguments, key, is_approved))
         except runs.NeedsApproval:
             context["asking"] = CallPresenter(
                 ToolCall(name=name, arguments=form.arguments, freeform=tool.freeform)

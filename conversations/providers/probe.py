@@ -6,7 +6,7 @@ from importlib import import_module
 
 from conversations.llm import workarounds
 from conversations.llm.errors import ProviderError
-from conversations.llm.exchange import CLIENT, Limits, exchange, http_transport
+from conversations.llm.exchange import CLIENT, Limits, exchange
 from conversations.llm.formats import FORMATS
 from conversations.llm.reply import Reply
 from conversations.llm.request import Endpoint, Entry, PastCall, Request
@@ -23,7 +23,8 @@ CLOCK: Tool = clock.get_time.tool  # type: ignore[attr-defined]
 async def try_tool_call(endpoint: Endpoint, model: str) -> tuple[bool, str]:
     """Whether the model made a call that could run, and what it said. Raises ProviderError."""
     request = Request(model, [Entry("user", "What time is it in Paris?")], tools=[CLOCK.spec])
-    request, reply = await _ask(endpoint, request)
+    applied: set[str] = set()
+    reply = await _ask(endpoint, request, applied)
     calls = []
     for n, call in enumerate(reply.calls):
         arguments = call.arguments.read(final=True)
@@ -35,7 +36,7 @@ async def try_tool_call(endpoint: Endpoint, model: str) -> tuple[bool, str]:
         )
     if calls:
         request.history.append(Entry("assistant", reply.text.read(final=True), calls, reply.private))
-        request, reply = await _ask(endpoint, request)
+        reply = await _ask(endpoint, request, applied)
     return bool(calls), reply.text.read(final=True)
 
 
@@ -47,13 +48,13 @@ async def list_models(endpoint: Endpoint) -> list[str]:
         raise error.without(endpoint.key) from None
 
 
-async def _ask(endpoint: Endpoint, request: Request) -> tuple[Request, Reply]:
-    while True:
+async def _ask(endpoint: Endpoint, request: Request, applied: set[str]) -> Reply:
+    async def build() -> Request:
+        return replace(request, workarounds=frozenset(applied))
+
+    async def send(changed: Request) -> Reply:
         reply = FORMATS[endpoint.api].reply(endpoint.key)
-        try:
-            await exchange(await http_transport(), endpoint, request, reply, Limits(SECONDS))
-            return request, reply
-        except ProviderError as error:
-            if not (remedy := workarounds.remedy(request, endpoint.api, error)):
-                raise
-            request = replace(request, workarounds=request.workarounds | {remedy})
+        await exchange(endpoint, changed, reply, Limits(SECONDS))
+        return reply
+
+    return await workarounds.send_until_accepted(build, send, endpoint.api, applied)

@@ -10,22 +10,13 @@ from django.core.management import BaseCommand, CommandError
 
 from conversations import actions, toolbox
 from conversations.llm.request import Json
-from conversations.management import accounts, startup
+from conversations.management import accounts, reports, startup
 from conversations.management.terminal import Printer, printable
 from conversations.models import Assistant, Conversation, ToolCall, Trace, Turn
 from conversations.models.accounts import ASK_ACCOUNT
 from conversations.presenters.wording import CAUSES
 from conversations.refusals import Refused
 from conversations.runtime.foreground import foreground
-
-NO_TURN: Json = {
-    "conversation": None,
-    "status": "failed",
-    "error": None,
-    "answer": "",
-    "tool_calls": [],
-    "usage": None,
-}
 
 
 class Command(BaseCommand):
@@ -48,7 +39,7 @@ class Command(BaseCommand):
             with redirect_stdout(sys.stderr):  # a tool may print
                 report = _report(self._ask(None if options["json"] else out, options))
         except (Refused, CommandError) as error:
-            report = NO_TURN | {"error": str(error)}
+            report = reports.report("failed", str(error))
         if options["json"]:
             print(json.dumps(report, ensure_ascii=False), file=out)
         else:
@@ -116,15 +107,20 @@ def _approval_prompt(call: ToolCall) -> str:
     return "\n".join([*lines, "Approve? [y/N, or a reason to deny] "])
 
 
-def _report(trace: Trace) -> Json:
-    turn, usage = trace.turn, trace.usage
-    calls = turn.calls.order_by("pk").values("name", "arguments", "status", "output")
-    waiting = "A call is waiting for approval." if turn.status == "waiting" else None
-    return {
-        "conversation": str(turn.conversation_id),
-        "status": turn.status,
-        "error": f"{CAUSES[turn.cause]} {turn.error}".strip() if turn.cause else waiting,
-        "answer": trace.answer,
-        "tool_calls": list(calls),
-        "usage": {"input_tokens": usage[0] if usage else None, "output_tokens": usage[1] if usage else None},
-    }
+def _report(trace: Trace) -> reports.Report:
+    turn = trace.turn
+    input_tokens, output_tokens = trace.usage or (None, None)
+    return reports.report(
+        turn.status,
+        _error_of(turn),
+        conversation=str(turn.conversation_id),
+        answer=trace.answer,
+        tool_calls=list(turn.calls.order_by("pk").values("name", "arguments", "status", "output")),
+        usage={"input_tokens": input_tokens, "output_tokens": output_tokens},
+    )
+
+
+def _error_of(turn: Turn) -> str | None:
+    if turn.cause:
+        return f"{CAUSES[turn.cause]} {turn.error}".strip()
+    return "A call is waiting for approval." if turn.status == Turn.Status.WAITING else None
