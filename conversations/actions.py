@@ -196,7 +196,9 @@ def delete(user: User, pk: uuid.UUID) -> Conversation:
             stop(user, conversation.head_id)
         conversation.shares.all().delete()
         conversation.deleted_at = timezone.now()
-        conversation.save(update_fields=["deleted_at"])
+        if conversation.turns.exclude(assistant=None).exists():
+            conversation.fingerprint = ""  # or importing its file again would bring back what was said since
+        conversation.save(update_fields=["deleted_at", "fingerprint"])
         wake.refresh_pages(conversation)
     return conversation
 

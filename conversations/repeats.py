@@ -1,22 +1,36 @@
 """What tools have already done in versions of a conversation that the model no longer sees.
 
-Regenerate and Edit take turns out of the history, but cannot take back a refund.
+Regenerate and Edit take turns out of the history, but cannot take back a refund. This is read while a write
+is open, so each earlier run costs a few microseconds, however large it was.
 """
 
+import json
+from collections import defaultdict
 from functools import cached_property
+from typing import NamedTuple
 
 from django.db.models import Q
+from django.db.models.functions import Left
 
-from conversations.llm.literals import structure
 from conversations.llm.request import Json
 from conversations.models import ToolCall, Turn
+from tools.arguments import BadArguments, decode_object
 
 MAX_SHOWN = 10
-MAX_SHOWN_CHARS = 1000
+# Longer arguments are shown, and compared, by their start.
+MAX_CHARS = 1000
 # A call that failed inside its tool may have got half way.
 MAY_HAVE_HAD_AN_EFFECT = Q(status__in=["succeeded", "interrupted"]) | Q(
     failure__in=["timeout", "tool_error", "exception"]
 )
+
+
+class EarlierRun(NamedTuple):
+    pk: int
+    status: str
+    summary: str
+    arguments: str
+    comparable: str
 
 
 class OtherVersions:
@@ -25,18 +39,19 @@ class OtherVersions:
 
     def runs_repeated_by(self, call: ToolCall) -> Json | None:
         """Once a card has shown a run, later turns of the branch are asked only about its very arguments."""
-        runs = [run for run in self._runs if run.name == call.name]
+        runs = self._runs_by_tool.get(call.name)
         if not runs:
             return None
-        last_shown = self._last_shown.get(call.name, 0)
-        same = [run for run in runs if _have_same_arguments(run, call)]
-        if not same and runs[-1].pk <= last_shown:
+        wanted = _comparable(call.arguments[:MAX_CHARS])
+        same = [run for run in runs if run.comparable == wanted]
+        if not same and runs[-1].pk <= self._last_shown.get(call.name, 0):
             return None
-        ordered = [run for run in runs if run not in same] + same
+        others = [run for run in runs[-MAX_SHOWN:] if run.comparable != wanted]
+        shown = (others + same)[-MAX_SHOWN:]
         return {
             "count": len(runs),
             "last": runs[-1].pk,
-            "runs": [_described(run, is_same=run in same) for run in ordered[-MAX_SHOWN:]],
+            "runs": [_described(run, is_same=run.comparable == wanted) for run in shown],
         }
 
     @cached_property
@@ -47,10 +62,16 @@ class OtherVersions:
         return branch[:-1], list(tree.parents.keys() - set(branch))
 
     @cached_property
-    def _runs(self) -> list[ToolCall]:
+    def _runs_by_tool(self) -> dict[str, list[EarlierRun]]:
         _, elsewhere = self._turns
         calls = ToolCall.objects.filter(MAY_HAVE_HAD_AN_EFFECT, turn__in=elsewhere).exclude(origin="provider")
-        return list(calls.only("name", "status", "summary", "arguments").order_by("pk"))
+        found = calls.order_by("pk").values_list(
+            "name", "pk", "status", "summary", Left("arguments", MAX_CHARS)
+        )
+        runs = defaultdict(list)
+        for name, pk, status, summary, arguments in found:
+            runs[name].append(EarlierRun(pk, status, summary, arguments, _comparable(arguments)))
+        return runs
 
     @cached_property
     def _last_shown(self) -> dict[str, int]:
@@ -60,14 +81,18 @@ class OtherVersions:
         return {name: repeats["last"] for name, repeats in cards.values_list("name", "repeats") if repeats}
 
 
-def _have_same_arguments(one: ToolCall, other: ToolCall) -> bool:
-    return (structure(one.arguments) or one.arguments) == (structure(other.arguments) or other.arguments)
+def _comparable(arguments: str) -> str:
+    try:
+        return json.dumps(decode_object(arguments), sort_keys=True)
+    except BadArguments:
+        return arguments
 
 
-def _described(run: ToolCall, is_same: bool) -> Json:
+def _described(run: EarlierRun, is_same: bool) -> Json:
+    is_whole = len(run.arguments) < MAX_CHARS
     return {
-        "arguments": run.arguments[:MAX_SHOWN_CHARS],
+        "arguments": run.arguments if is_whole else f"{run.arguments}…",
         "status": run.status,
         "summary": run.summary,
-        "is_same": is_same,
+        "is_same": is_same and is_whole,
     }

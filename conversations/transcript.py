@@ -5,9 +5,11 @@ import hashlib
 import json
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from typing import Any
 from urllib.parse import urlsplit
+
+from django.db.models.functions import Length
 
 from conversations.llm.literals import structure
 from conversations.llm.request import Endpoint, Entry, Json, PastCall, Request
@@ -17,6 +19,8 @@ from conversations.record import rows
 from tools import arguments
 
 NO_ANSWER = "(This turn ended without an answer.)"
+# For a turn's own images, and again for all those of earlier turns. The model still reads of the others.
+MAX_IMAGE_BYTES = 12_000_000
 NO_RESULT = "Error: The call has no result."
 # A model instance, or a named tuple of these fields: a long history loads four times faster as tuples.
 Row = Any
@@ -114,7 +118,9 @@ class _Entries:
         for call in calls:
             if call.origin != "provider":
                 self.calls[replies.get(call.round_id)].append(call)
-        self.images = _images(self.messages) if options["api"] == "responses" else {}
+        self.images: dict[int, list[str]] = {}
+        if options["api"] == "responses":
+            self.images = _images(self.messages, answered=self.results.keys())
 
     def of_turn(self, turn: int) -> list[Entry]:
         entries = map(self._entry, self.messages[turn])
@@ -155,13 +161,18 @@ def _json_object(call: Row) -> str:
     return raw if raw.lstrip().startswith("{") else json.dumps(value, ensure_ascii=False)
 
 
-def _images(turns: Iterable[int]) -> dict[int, list[str]]:
+def _images(turns: Iterable[int], answered: Container[int]) -> dict[int, list[str]]:
+    """For each call whose result is among the messages, as many of the newest as fit."""
+    found = Attachment.objects.filter(call__turn__in=list(turns), media_type__in=IMAGE_TYPES)
+    sizes = found.order_by("-call", "name", "pk").values_list("pk", "call__result", Length("data"))
+    room = MAX_IMAGE_BYTES
+    chosen = []
+    for pk, result, size in sizes:
+        if result in answered and size <= room:
+            room -= size
+            chosen.append(pk)
     images = defaultdict(list)
-    found = Attachment.objects.filter(call__turn__in=list(turns), media_type__in=IMAGE_TYPES).order_by(
-        "name", "pk"
-    )
-    for image in found:
-        images[image.call_id].append(
-            f"data:{image.media_type};base64,{base64.b64encode(image.data).decode()}"
-        )
+    for image in Attachment.objects.filter(pk__in=chosen).order_by("name", "pk"):
+        encoded = base64.b64encode(image.data).decode()
+        images[image.call_id].append(f"data:{image.media_type};base64,{encoded}")
     return images

@@ -17,6 +17,7 @@ from tools.results import Result, ToolError
 
 T = TypeVar("T")
 CHECK_SECONDS = 10
+WAIT_FOR_A_THREAD_SECONDS = 30
 
 
 class Failure(StrEnum):
@@ -39,7 +40,7 @@ class Outcome:
     def of_error(cls, error: BaseException) -> "Outcome":
         if isinstance(error, BadArguments):
             return cls(f"Invalid arguments: {error}", Failure.BAD_ARGUMENTS)
-        if isinstance(error, threads.Stuck):
+        if isinstance(error, threads.NoThread):
             return cls(str(error), Failure.NOT_ALLOWED)
         if isinstance(error, ToolError):
             return cls(str(error), Failure.TOOL_ERROR)
@@ -56,18 +57,21 @@ class Executor:
     async def check(self, tool: Tool, raw: str) -> Outcome | None:
         """The failure that these arguments would end in before the tool is called, if any."""
         try:
-            async with asyncio.timeout(CHECK_SECONDS):
-                await self._bind(tool, raw)
-        except TimeoutError:
-            message = f"Not run: the arguments could not be checked within {CHECK_SECONDS} s."
-            return Outcome(message, Failure.NOT_ALLOWED)
+            await self._bind(tool, raw)
         except Exception as error:
             return Outcome.of_error(error)
         return None
 
     async def run(self, tool: Tool, raw: str, context: Context) -> Outcome:
+        """The timeout counts from the moment that the tool begins."""
         seconds = tool.timeout or self.default_timeout
-        running = asyncio.create_task(self._call(tool, raw, context))
+        try:
+            arguments = await self._bind(tool, raw)
+            if tool.context_parameter:
+                arguments[tool.context_parameter] = context
+            running = await self._start(tool, arguments, seconds)
+        except Exception as error:
+            return Outcome.of_error(error)
         try:
             # Unlike wait_for, this returns on time even if the tool ignores its cancellation.
             await asyncio.wait([running], timeout=seconds)
@@ -78,33 +82,33 @@ class Executor:
         message = f"No result after {seconds:g} s. The tool may still be running; its outcome is unknown."
         return Outcome(message, Failure.TIMEOUT)
 
-    async def _call(self, tool: Tool, raw: str, context: Context) -> Outcome:
-        try:
-            arguments = await self._bind(tool, raw)
-            if tool.context_parameter:
-                arguments[tool.context_parameter] = context
-            if not inspect.iscoroutinefunction(tool.function):
-                return await self._in_thread(tool, partial(_call_plain, tool, arguments))
-            if tool.source == BUILT_IN or tool.needs_callers_loop:
-                return await _call_async(tool, arguments)
-            return await own_loop.run(_call_async(tool, arguments))
-        except Exception as error:
-            return Outcome.of_error(error)
+    async def _start(self, tool: Tool, arguments: Json, seconds: float) -> asyncio.Future[Outcome]:
+        if not inspect.iscoroutinefunction(tool.function):
+            return await self._start_thread(tool.name, partial(_call_plain, tool, arguments), seconds)
+        if tool.source == BUILT_IN or tool.needs_callers_loop:
+            return asyncio.create_task(_call_async(tool, arguments))
+        return own_loop.start(_call_async(tool, arguments))
 
     async def _bind(self, tool: Tool, raw: str) -> Json:
         """Anyone else's schema or validators may take any time, so they get a thread."""
         if tool.source == BUILT_IN:
             return tool.bind(raw)
-        return await self._in_thread(tool, partial(_bind_or_raise, tool, raw))
+        binding = await self._start_thread(
+            f"{tool.name} (check)", partial(_bind_or_raise, tool, raw), CHECK_SECONDS
+        )
+        try:
+            return await asyncio.wait_for(binding, CHECK_SECONDS)
+        except TimeoutError:
+            raise BadArguments(f"checking them took over {CHECK_SECONDS} s") from None
 
-    async def _in_thread(self, tool: Tool, function: Callable[[], T]) -> T:
+    async def _start_thread(self, name: str, function: Callable[[], T], seconds: float) -> asyncio.Future[T]:
         def work() -> T:
             try:
                 return function()
             finally:
                 self.after_thread()
 
-        return await threads.run(tool.name, work)
+        return await threads.start(name, work, seconds, WAIT_FOR_A_THREAD_SECONDS)
 
 
 def _bind_or_raise(tool: Tool, raw: str) -> Json:

@@ -19,6 +19,8 @@ T = TypeVar("T")
 PROGRAM = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
 
 MAX_BYTES = 200_000_000
+# Those who can do without a helper wait on threads that others need, so only a few may.
+MAX_WAITING = 4
 
 
 class TookTooLong(Exception):
@@ -35,11 +37,14 @@ class Helpers:
     def __init__(self, count: int, seconds: float) -> None:
         self.seconds = seconds
         self._slots = threading.Semaphore(count)
+        self._places_in_line = threading.Semaphore(MAX_WAITING)
         self._idle: list[subprocess.Popen[bytes]] = []
 
     def run(self, function: Callable[..., T], *arguments: object, wait: float | None = None) -> T:
         """Blocks, so it is not for an event loop. `wait` limits the seconds spent waiting for a helper."""
-        if not self._slots.acquire(timeout=wait):
+        if wait is None:
+            self._slots.acquire()
+        elif not (self._slots.acquire(blocking=False) or self._wait_in_line(wait)):
             raise AllBusy
         try:
             result, error = self._exchange((function, arguments, self.seconds))
@@ -49,6 +54,14 @@ class Helpers:
             raise error
         value: T = result
         return value
+
+    def _wait_in_line(self, seconds: float) -> bool:
+        if not self._places_in_line.acquire(blocking=False):
+            return False
+        try:
+            return self._slots.acquire(timeout=seconds)
+        finally:
+            self._places_in_line.release()
 
     def _exchange(self, job: object) -> Any:
         process = self._take()

@@ -15,8 +15,8 @@ T = TypeVar("T")
 logger = logging.getLogger(__name__)
 
 
-async def run(work: Coroutine[Any, Any, T]) -> T:
-    return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, _loop()))
+def start(work: Coroutine[Any, Any, T]) -> asyncio.Future[T]:
+    return asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, _loop()))
 
 
 @cache

@@ -5,28 +5,33 @@ A thread cannot be killed, and one that hangs keeps its files and its database c
 
 import asyncio
 import threading
-from collections import Counter
+import time
 from collections.abc import Callable
 from concurrent.futures import Future
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 T = TypeVar("T")
 MAX_THREADS = 200
 MAX_THREADS_PER_TOOL = 50
-# With this many calls still running after their timeout or a Stop, a tool is taken to be stuck.
-MAX_ABANDONED_PER_TOOL = 20
-
-_lock = threading.Lock()
-_tool_of: dict[object, str] = {}
-_abandoned: set[object] = set()
+# With this many calls still running after their timeout, a tool is taken to be stuck.
+MAX_OVERDUE_PER_TOOL = 20
 
 
-class Stuck(Exception):
+class Running(NamedTuple):
+    tool: str
+    deadline: float
+
+
+class NoThread(Exception):
     pass
 
 
-async def run(tool: str, function: Callable[[], T]) -> T:
-    """Waits for room first. The thread is a daemon, so that it cannot hold up the exit."""
+_lock = threading.Lock()
+_running: dict[object, Running] = {}
+
+
+async def start(tool: str, function: Callable[[], T], seconds: float, wait: float) -> asyncio.Future[T]:
+    """Returns once the function has begun, after up to `wait` for room. It is overdue `seconds` later."""
     future: Future[T] = Future()
     future.set_running_or_notify_cancel()
 
@@ -38,38 +43,35 @@ async def run(tool: str, function: Callable[[], T]) -> T:
         finally:
             _release(future)
 
-    while not _reserve(future, tool):
+    give_up_at = time.monotonic() + wait
+    while not _reserve(future, tool, seconds):
+        if time.monotonic() > give_up_at:
+            raise NoThread(f"Not run: too many other calls were running for {wait:g} s.")
         await asyncio.sleep(0.05)
     try:
+        # A daemon, so that it cannot hold up the exit.
         threading.Thread(target=work, name=f"tool {tool}", daemon=True).start()
-    except RuntimeError:
+    except RuntimeError as error:
         _release(future)
-        raise
-    try:
-        return await asyncio.wrap_future(future)
-    except asyncio.CancelledError:
-        _abandon(future)
-        raise
+        raise NoThread(f"Not run: {error}") from error
+    return asyncio.wrap_future(future)
 
 
-def _reserve(call: object, tool: str) -> bool:
+def _reserve(call: object, tool: str, seconds: float) -> bool:
+    now = time.monotonic()
     with _lock:
-        stuck = Counter(_tool_of[each] for each in _abandoned)[tool]
-        if stuck >= MAX_ABANDONED_PER_TOOL:
-            raise Stuck(f"Not run: {stuck} earlier calls of {tool} are hanging. It runs again when they end.")
-        if len(_tool_of) >= MAX_THREADS or Counter(_tool_of.values())[tool] >= MAX_THREADS_PER_TOOL:
+        own = [each for each in _running.values() if each.tool == tool]
+        overdue = sum(each.deadline < now for each in own)
+        if overdue >= MAX_OVERDUE_PER_TOOL:
+            raise NoThread(
+                f"Not run: {overdue} earlier calls are hanging. The tool runs again when they end."
+            )
+        if len(_running) >= MAX_THREADS or len(own) >= MAX_THREADS_PER_TOOL:
             return False
-        _tool_of[call] = tool
+        _running[call] = Running(tool, now + seconds)
         return True
-
-
-def _abandon(call: object) -> None:
-    with _lock:
-        if call in _tool_of:
-            _abandoned.add(call)
 
 
 def _release(call: object) -> None:
     with _lock:
-        del _tool_of[call]
-        _abandoned.discard(call)
+        del _running[call]

@@ -17,7 +17,7 @@ from django.db import connection
 from django.http import parse_cookie
 from django.urls import Resolver404, resolve
 
-from conversations.web.slow_views import thread_pool_of
+from conversations.web.thread_pools import thread_pool_of
 
 
 class Pool:
@@ -36,6 +36,7 @@ class Pool:
 POOLS = {
     # Six is as many connections as a browser opens to one host.
     "quick": Pool("quick", threads=16, per_client=6, keeps_connections=True),
+    "urgent": Pool("urgent", threads=1, per_client=6, keeps_connections=True),
     "waiting": Pool("waiting", threads=24, per_client=12),
     # Each of these that runs slows every other thread, as they share the interpreter.
     "computing": Pool("computing", threads=2, per_client=1),

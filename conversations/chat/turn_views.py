@@ -18,10 +18,11 @@ def stop(request: Request, pk: int) -> HttpResponse:
 
 @require_POST
 def retry(request: Request, pk: int) -> HttpResponse:
+    """With the turn's own assistant, or the composer's if that has gone."""
     data = ComposerForm(request.POST).checked()
     turn = actions.own_turn(request.user, pk)
     rate_limit.count_message(request.user)
-    assistant = actions.available_assistant(request.user, data["assistant"] or turn.assistant_id)
+    assistant = actions.available_assistant(request.user, turn.assistant_id, data["assistant"])
     actions.retry(request.user, pk, assistant, data["switches"])
     return _changed()
 

@@ -81,19 +81,16 @@ async def _open_round(run: Run, assistant: Assistant, endpoint: Endpoint, skippe
         run.earlier_turns = (
             await patiently(transcript.earlier_turns, trace.turn, options) if trace.turn.depth else []
         )
-    requests = []
 
     def write() -> Rows:
         if not trace.rounds or _snapshot_ids(trace.rounds[-1]) != _snapshot_ids(round_):
             Snapshot.store(snapshots)
         round_.started_at = timezone.now()
         statements.insert(round_)
-        # Built here because it may read images, and this is already a database thread.
-        requests.append(transcript.request_of(round_, trace, run.earlier_turns))
         return [round_]
 
     await run.save(write)
-    return requests[-1]
+    return await patiently(transcript.request_of, round_, trace, run.earlier_turns)
 
 
 def _offer(trace: Trace) -> tuple[str, list[Json]]:

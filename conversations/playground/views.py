@@ -10,7 +10,7 @@ from conversations.models import Assistant, ToolCall
 from conversations.playground import runs
 from conversations.playground.forms import ArgumentsForm
 from conversations.presenters.call import CallPresenter
-from conversations.web import slow_views
+from conversations.web import thread_pools
 from conversations.web.access import visible_calls
 from conversations.web.http import Request, number
 
@@ -37,7 +37,7 @@ def index(request: Request) -> HttpResponse:
     )
 
 
-@slow_views.waiting
+@thread_pools.waiting
 def run(request: Request, name: str) -> HttpResponse:
     if not request.user.is_staff:
         raise PermissionDenied

@@ -60,7 +60,7 @@ def _most_cells(source: str) -> int:
     for line in LINE_END.split(source):
         if not line.strip(" \t"):
             columns = 0
-        elif "|" in line and not line.strip(" \t>|:-"):
+        elif "|" in line and not line.strip(" \t\v\f>|:-"):
             columns = max(columns, line.count("|"))
         cells += columns
     return cells

@@ -19,7 +19,7 @@ from conversations.providers import probe
 from conversations.providers.forms import AssistantForm, ProviderForm
 from conversations.providers.presets import PRESETS
 from conversations.runtime import service
-from conversations.web import slow_views
+from conversations.web import thread_pools
 from conversations.web.http import Request
 
 for_admins = permission_required("conversations.change_provider", raise_exception=True)
@@ -37,7 +37,7 @@ def index(request: Request) -> HttpResponse:
     return render(request, "providers/index.html", context)
 
 
-@slow_views.waiting
+@thread_pools.waiting
 @for_admins
 def provider(request: Request, pk: int | None = None) -> HttpResponse:
     """Every button posts in the background, so a typed key never has to come back in a page."""
@@ -75,7 +75,7 @@ def assistant(request: Request, pk: int | None = None) -> HttpResponse:
     return render(request, "providers/assistant.html", {"form": form})
 
 
-@slow_views.waiting
+@thread_pools.waiting
 @for_admins
 @require_POST
 def try_assistant(request: Request) -> HttpResponse:

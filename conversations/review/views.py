@@ -21,7 +21,7 @@ from conversations.presenters.values import brief
 from conversations.refusals import Refused
 from conversations.review import dashboard, exports, verdicts
 from conversations.review.filters import LogFilter
-from conversations.web import slow_views
+from conversations.web import thread_pools
 from conversations.web.access import REVIEW
 from conversations.web.http import Request, as_attachment, number
 
@@ -114,7 +114,7 @@ def feedback(request: Request) -> HttpResponse:
     )
 
 
-@slow_views.waiting
+@thread_pools.waiting
 @for_reviewers
 def export(request: Request, kind: str) -> StreamingHttpResponse:
     found = LogFilter(request.GET)

@@ -22,7 +22,7 @@ from conversations.llm.request import Json
 from conversations.models import Attachment, Conversation, Share, SiteSettings
 from conversations.refusals import Refused
 from conversations.sharing import documents, frozen
-from conversations.web import slow_views
+from conversations.web import thread_pools
 from conversations.web.forms import ActionForm
 from conversations.web.http import Request, download, file_response
 
@@ -113,7 +113,7 @@ def shared_file(request: HttpRequest, token: str, pk: uuid.UUID) -> HttpResponse
     return file_response(get_object_or_404(Attachment, pk=pk))
 
 
-@slow_views.computing
+@thread_pools.computing
 def export(request: Request, pk: uuid.UUID, kind: str) -> HttpResponse:
     conversation = own_conversation(request.user, pk)
     title = documents.title_of(conversation)
@@ -129,7 +129,7 @@ def export(request: Request, pk: uuid.UUID, kind: str) -> HttpResponse:
     raise Http404
 
 
-@slow_views.computing
+@thread_pools.computing
 def upload(request: Request) -> HttpResponse:
     file: Any = request.FILES.get("file")
     try:

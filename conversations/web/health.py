@@ -8,12 +8,14 @@ from django.http import HttpRequest, HttpResponse
 
 from conversations.models import Snapshot
 from conversations.models.transactions import ran_out_of_space, writing
+from conversations.web import thread_pools
 from conversations.web.http import plain_text
 
 MIN_FREE_BYTES = 1_000_000
 TRIAL_BYTES = 100_000
 
 
+@thread_pools.urgent
 @login_not_required
 def check(request: HttpRequest) -> HttpResponse:
     """A database that cannot be read or written raises, which makes a 503."""

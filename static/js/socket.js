@@ -6,6 +6,7 @@ const SILENCE_MS = 3000;
 const TOO_MANY_SOCKETS = 4429;
 const notice = document.getElementById("connection");
 const base = thread.dataset.url;
+const newestEpochs = new Map();
 let previous = null; // the last frame applied, while the page is in step
 let turnsDrawn = 0;
 let catchingUp = false;
@@ -45,6 +46,9 @@ export function expectFrame(within, always = false) {
 }
 
 function apply(frame) {
+  // A frame that was slow to draw can come after those of the turn's next run.
+  if (frame.epoch < newestEpochs.get(frame.turn)) return;
+  newestEpochs.set(frame.turn, frame.epoch);
   const follows = ["turn", "epoch"].every((key) => frame[key] === previous?.[key]) && frame.sequence === previous?.sequence + 1;
   if (!frame.turn || !(frame.whole || follows)) return catchUp();
   // The turn's HTML comes last, since it may replace the streamed answer with its final form.

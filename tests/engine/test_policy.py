@@ -9,7 +9,7 @@ import pytest
 from django.contrib.auth.models import User
 
 from conversations import actions, toolbox
-from conversations.engine import leases
+from conversations.engine import leases, worker
 from conversations.interchange.importing import import_file
 from conversations.models import Assistant, ToolCall, Turn
 from conversations.models.accounts import ASK_ACCOUNT
@@ -148,6 +148,20 @@ def test_a_call_being_written_does_not_run_if_meanwhile(chat, provider, ledger, 
     CHANGES[change](chat)
     changed.set()
     assert running.result().turn.is_finished and ledger.paid == []
+
+
+@pytest.mark.parametrize("action", ["stop", "delete"])
+def test_a_call_does_not_run_after_a_stop_that_its_worker_has_not_heard_of(
+    chat, provider, ledger, monkeypatch, action
+):
+    monkeypatch.setattr(worker, "HEARTBEAT_SECONDS", 60)
+    stopped = threading.Event()
+    provider.will([stopped, *calls(ledger.refund())])
+    running = chat.start(turn := chat.send())
+    eventually(lambda: provider.requests)
+    actions.stop(chat.user, turn.pk) if action == "stop" else actions.delete(chat.user, chat.pk)
+    stopped.set()
+    assert running.result().calls[0].failure == "not_allowed" and ledger.paid == []
 
 
 def test_a_call_cut_by_a_crash_is_not_repeated_if_its_tool_was_taken_away(chat, provider, assistant, gate):

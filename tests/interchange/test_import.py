@@ -188,3 +188,11 @@ def test_what_a_killed_import_left_is_replaced(user):
 def test_a_file_that_would_swell_in_memory_is_refused_unparsed(user, data, cause):
     with pytest.raises(Refused, match=cause):
         imported(user, data)
+
+
+def test_importing_again_does_not_bring_back_what_was_said_since_and_deleted(chat, user):
+    chat.pk = imported(user, REPRS)[0].pk
+    chat.ask("A secret")
+    actions.delete(user, chat.pk)
+    (again,) = imported(user, REPRS)
+    assert list(Conversation.of(user)) == [again] and again.turns.count() == 1

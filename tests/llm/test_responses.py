@@ -6,7 +6,9 @@ import pytest
 from openai.types.responses import ResponseOutputItem
 from pydantic import TypeAdapter
 
-from conversations.models import Provider
+from conversations import transcript
+from conversations.inspector import requests
+from conversations.models import Provider, Trace
 from tests.support.provider import refuses
 from tests.support.site import needs
 
@@ -98,6 +100,15 @@ def test_the_model_sees_a_tools_image(chat, provider):
     chat.ask()
     _, image = provider.requests[1]["input"][-1]["output"]
     assert image["image_url"].startswith("data:image/png;base64,iVBOR")
+
+
+def test_only_the_newest_images_that_fit_are_sent_and_requests_rebuild_as_sent(chat, provider, monkeypatch):
+    monkeypatch.setattr(transcript, "MAX_IMAGE_BYTES", 100)
+    provider.will(*[responds(function("rich", label="x"))] * 2, responds(message("Pixels.")))
+    trace = Trace.of(chat.ask().turn)
+    outputs = [item["output"] for item in provider.requests[2]["input"] if "output" in item]
+    assert ["input_image" in str(output) for output in outputs] == [False, True]
+    assert [requests.body_of(round_, trace) for round_ in trace.rounds] == provider.requests
 
 
 def test_a_model_without_reasoning_is_asked_again_without_it(chat, provider):

@@ -133,9 +133,10 @@ def test_time_grows_no_faster_than_the_text(renderer, opening, repeated, ending)
     assert any(grows_in_line(renderer, small, large) for _ in range(3))
 
 
-def test_a_wide_header_over_short_rows_does_not_swell():
-    table = "|a" * 700 + "|\n" + "|-" * 700 + "|\n" + "x\n" * 700 + "\n"
-    assert len(markdown.render(table * 5)) < 10 * len(table * 5)
+def test_a_wide_header_over_short_rows_does_not_swell_whatever_else_is_in_its_rule():
+    for extra in map(chr, range(161)):
+        table = "|a" * 200 + "|\n" + "|-" * 200 + extra + "|\n" + "x\n" * 200
+        assert len(markdown.render(table)) < 10 * len(table), repr(extra)
 
 
 def test_code_that_a_lexer_chokes_on_stays_plain_and_the_next_is_coloured():

@@ -50,11 +50,14 @@ def test_retry_and_regenerate_turn_to_the_chosen_assistant_once_their_own_has_go
     provider.will(refuses("No."))
     failed = chat.ask().turn
     other = Assistant.objects.create(name="Other", provider=assistant.provider, model="other")
-    assistant.archive()
     client = as_user(chat.user)
+    provider.will(refuses("No."))
+    client.post(f"/turns/{failed.pk}/retry/", {"assistant": other.pk})
+    assert chat.run(Turn.objects.get()).turn.status == "failed"
+    assistant.archive()
     assert "Choose another" in client.post(f"/turns/{failed.pk}/retry/", {"assistant": assistant.pk}).text
     client.post(f"/turns/{failed.pk}/retry/", {"assistant": other.pk})
     assert chat.run(Turn.objects.latest("pk")).answer == "OK."
     client.post(f"/turns/{failed.pk}/branch/", {"assistant": other.pk, "same_assistant": "true", "key": "k"})
     assert chat.run(Turn.objects.latest("pk")).answer == "OK."
-    assert [request["model"] for request in provider.requests] == ["vendor/scripted", "other", "other"]
+    assert [request["model"] for request in provider.requests] == ["vendor/scripted"] * 2 + ["other"] * 2

@@ -1,7 +1,9 @@
 """One tool or request cannot stop the server for others. benchmarks/neighbours.py times the same cases."""
 
+import asyncio
 import resource
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import psutil
@@ -12,7 +14,8 @@ from conversations.models import ToolCall, Trace
 from tests.support.provider import calls, delta
 from tests.support.site import eventually
 from tests.support.visitor import Visitor, status_of
-from tools import threads
+from tools import Context, threads, tool
+from tools.execution import Executor
 
 
 def test_an_exit_in_an_async_tools_subtask_fails_only_that_call(servers, user, assistant, provider):
@@ -47,13 +50,26 @@ def test_a_tool_with_many_hanging_calls_is_refused_until_they_end(
     chat, provider, gate, settings, monkeypatch
 ):
     settings.TOOL_SECONDS = 0.5
-    monkeypatch.setattr(threads, "MAX_ABANDONED_PER_TOOL", 2)
+    monkeypatch.setattr(threads, "MAX_OVERDUE_PER_TOOL", 2)
     provider.will(calls(*[("hold", gate.arguments)] * 2), calls(("hold", gate.arguments), ("ping", {})))
     assert [call.failure for call in chat.ask().calls] == ["timeout", "timeout", "not_allowed", ""]
     gate.open()
     eventually(lambda: not any(thread.name == "tool hold" for thread in threading.enumerate()))
     provider.will(calls(("hold", gate.arguments)))
     assert chat.ask().calls[0].status == "succeeded"
+
+
+def test_waiting_for_a_thread_is_not_charged_to_a_tools_timeout(monkeypatch):
+    monkeypatch.setattr(threads, "MAX_THREADS_PER_TOOL", 1)
+
+    @tool(timeout=1)
+    def steady() -> None:
+        time.sleep(0.3)
+
+    async def run_five():
+        return await asyncio.gather(*(Executor(30).run(steady.tool, "", Context()) for _ in range(5)))
+
+    assert [outcome.failure for outcome in asyncio.run(run_five())] == [None] * 5
 
 
 def test_hanging_runs_leave_even_their_own_user_a_working_site(servers, admin, gate):

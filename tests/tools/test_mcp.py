@@ -87,8 +87,8 @@ def test_a_stdio_server_works_beside_broken_ones_and_is_restarted(connected, mon
 def test_credentials_written_in_an_entry_never_reach_the_model(connected):
     entry = {
         "command": SAMPLE["command"],
-        "args": [*SAMPLE["args"], "--api-key", "flag-1234", "postgres://shop:url-1234@db/shop"],
-        "env": {"ACCESS": "plain-1234", "SHOP_TOKEN": "named-1234", "PROJECT_KEY": "PLATFORM"},
+        "args": [*SAMPLE["args"], "--api-key", "flag-1234-and-some-more", "postgres://shop:url-1234@db/shop"],
+        "env": {"ACCESS": "plain-1234", "SHOP_TOKEN": "named-1234", "PROJECT_KEY": "PLATFORM2"},
         "autoApprove": ["complain", "echo"],
     }
 
@@ -99,17 +99,38 @@ def test_credentials_written_in_an_entry_never_reach_the_model(connected):
             assert "Bad credentials" in error.text and "1234" not in error.text
             result = await call(hub, "s_complain", as_error=False)
             assert re.findall(r"\w+-1234", result.text) == ["plain-1234"]
-            assert (await call(hub, "s_echo", text="PLATFORM-12")).text == "PLATFORM-12"
+            assert (await call(hub, "s_echo", text="PLATFORM2-12")).text == "PLATFORM2-12"
             assert [name for name, tool in hub.tools.items() if tool.idempotent] == ["s_complain"]
 
     asyncio.run(scenario())
 
 
-def test_a_token_is_found_without_its_scheme_and_inside_an_address():
-    headers = [("Authorization", "Bearer header-1234")]
-    secrets = Secrets.find(headers, [], "https://example.org/s/0123456789abcdef012345/mcp?api_key=a%2Fb-1234")
-    text = secrets.clear_error("header-1234 0123456789abcdef012345 a/b-1234 a%2Fb-1234 example.org")
-    assert text == "[redacted] " * 4 + "example.org"
+@pytest.mark.parametrize(
+    ("entry", "secret"),
+    [
+        ({"headers": {"Authorization": "Bearer header-1234"}}, "header-1234"),
+        ({"url": "https://example.org/s/0123456789abcdef012345/mcp"}, "0123456789abcdef012345"),
+        ({"url": "https://example.org/mcp?api_key=a%2Fb-1234"}, "a/b-1234"),
+        ({"url": "https://example.org/mcp?k=${SHOP}"}, "from-a-variable"),
+        ({"env": {"HEADERS": '{"Authorization": "Bearer ntn_abc"}'}}, "ntn_abc"),
+        ({"env": {"DSN": "host=db password=hunter"}}, "hunter"),
+        ({"env": {"REPO": "https://ghp_abc@example.org/a.git"}}, "ghp_abc"),
+        ({"args": ["--token=abc-def"]}, "abc-def"),
+    ],
+)
+def test_a_credential_is_found_wherever_it_is_written(tmp_path, monkeypatch, entry, secret):
+    monkeypatch.setenv("SHOP", "from-a-variable")
+    (tmp_path / "mcp.json").write_text(
+        json.dumps({"mcpServers": {"s": {"url": "https://example.org"} | entry}})
+    )
+    secrets = config.read(tmp_path / "mcp.json")["s"].secrets
+    assert secrets.clear_error(f"example.org refused {secret}") == "example.org refused [redacted]"
+
+
+def test_settings_that_only_resemble_secrets_stay_in_results():
+    settings = [("GIT_AUTHOR_EMAIL", "alice@example.org"), ("TOKEN_URL", "https://example.org/token")]
+    text = "by alice@example.org at https://example.org/token"
+    assert Secrets.find(settings, [], "", {}).clear_result(text) == text
 
 
 def test_an_http_server_is_found_once_it_starts(connected):

@@ -16,7 +16,7 @@ from pydantic import (
     model_validator,
 )
 
-from tools.mcp.secrets import SECRET_NAME, Secrets
+from tools.mcp.secrets import Secrets
 
 JSON_HINT = "JSON allows no comments, trailing commas or code fences."
 VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}")
@@ -76,9 +76,8 @@ def _server(entry: object) -> ServerConfig | ConfigError:
         return ConfigError("; ".join(problems))
     except KeyError as error:
         return ConfigError(f"The environment variable {error.args[0]} is not set.")
-    named = [(name, value) for name, value in variables.items() if SECRET_NAME.search(name)]
-    settings = [*named, *config.env.items(), *config.headers.items()]
-    config.secrets = Secrets.find(settings, config.args, config.url)
+    settings = [*config.env.items(), *config.headers.items()]
+    config.secrets = Secrets.find(settings, config.args, config.url, variables)
     return config
 
 

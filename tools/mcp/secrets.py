@@ -8,9 +8,14 @@ from itertools import pairwise
 from urllib.parse import parse_qsl, quote, unquote, urlsplit
 
 SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASS|PWD|AUTH|CREDENTIAL|COOKIE|(\b|_)(PAT|SIG)(\b|_)", re.I)
+# GIT_AUTHOR_EMAIL and TOKEN_URL are not among these.
+ENDS_LIKE_A_SECRET = re.compile(
+    r"(KEY|TOKEN|SECRET|PASSWORD|(\b|_)(PASS|PWD|PAT|AUTH|AUTHORIZATION|COOKIE))\Z", re.I
+)
 PATH_OR_ADDRESS = re.compile(r"[/~]|\.\.?/|[A-Za-z]:\\|[\w+]+://")
-# A part of an address's path that is a token: some services put it there.
-OPAQUE = re.compile(r"(?=.*\d)[\w=-]{20,}")
+# A setting inside a value: "host=db password=x", or JSON of headers.
+INNER_SETTING = re.compile(r"""([\w-]+)["']?\s*[=:]\s*["']?((?:Bearer |Basic )?[^\s"';&,}]+)""", re.I)
+WORD = re.compile(r"[\w+-]{16,}")
 SHORTEST_NAMED = 4
 SHORTEST_UNNAMED = 8
 REDACTED = "[redacted]"
@@ -24,27 +29,21 @@ class Secrets:
     certain: tuple[str, ...] = ()
 
     @classmethod
-    def find(cls, settings: Iterable[tuple[str, str]], args: list[str], url: str) -> "Secrets":
-        """`settings` are the entry's variables and headers, by name."""
-        settings = list(settings)
+    def find(
+        cls, settings: list[tuple[str, str]], args: list[str], url: str, variables: dict[str, str]
+    ) -> "Secrets":
+        """`settings` are the entry's `env` and `headers`, and `variables` those that were filled in."""
         values = [url, *args, *(value for _, value in settings)]
-        in_addresses = [pair for value in values for pair in _parts_of_address(value)]
-        pairs = [*settings, *_options(args), *in_addresses]
-        named = {
-            part
-            for name, value in pairs
-            if SECRET_NAME.search(name)
-            for part in _spellings(value)
-            if len(part) >= SHORTEST_NAMED
-        }
-        unnamed = {
-            part
-            for _, value in settings
-            if not PATH_OR_ADDRESS.match(value)
-            for part in _spellings(value)
-            if len(part) >= SHORTEST_UNNAMED
-        }
-        return cls(_longest_first(named | unnamed), _longest_first(filter(_looks_like_a_token, named)))
+        pairs = [*settings, *variables.items(), *_options(args)]
+        for value in values:
+            pairs += [*_parts_of_address(value), *INNER_SETTING.findall(value)]
+
+        named = [value for name, value in pairs if SECRET_NAME.search(name)]
+        whole = [value for _, value in [*settings, *variables.items()] if not PATH_OR_ADDRESS.match(value)]
+        random_looking = [word for value in values for word in WORD.findall(value) if _has_digit(word)]
+        suspected = _spellings(named, SHORTEST_NAMED) | _spellings(whole + random_looking, SHORTEST_UNNAMED)
+        certain = _spellings([value for name, value in pairs if _is_certain(name, value)], SHORTEST_UNNAMED)
+        return cls(_longest_first(suspected), _longest_first(certain))
 
     def clear_error(self, text: str) -> str:
         return _without(text, self.suspected)
@@ -54,32 +53,32 @@ class Secrets:
 
 
 def _options(args: list[str]) -> Iterator[tuple[str, str]]:
-    """`--token X`, `--token=X`, `TOKEN=X` and `Authorization: X`."""
-    yield from ((flag, value) for flag, value in pairwise(args) if flag.startswith("-") and value[:1] != "-")
-    for argument in args:
-        if found := re.fullmatch(r"([\w-]+)[=:]\s*(.+)", argument):
-            yield found[1], found[2]
+    return ((flag, value) for flag, value in pairwise(args) if flag.startswith("-") and value[:1] != "-")
 
 
 def _parts_of_address(text: str) -> Iterator[tuple[str, str]]:
     if "://" in text:
         with suppress(ValueError):
             parts = urlsplit(text[text.rfind("=", 0, text.index("://")) + 1 :])
-            yield "password", unquote(parts.password or "")
+            yield "password", unquote(parts.password or parts.username or "")
             yield from parse_qsl(parts.query)
-            yield from (("token", part) for part in parts.path.split("/") if OPAQUE.fullmatch(part))
 
 
-def _spellings(value: str) -> set[str]:
+def _spellings(values: list[str], shortest: int) -> set[str]:
     """A server may echo a token without its scheme, or as part of an address."""
-    bare = re.sub(r"(?i)^(bearer|basic|token) +", "", value)
-    return {bare, quote(bare, safe="")}
+    bare = [re.sub(r"(?i)^(bearer|basic|token) +", "", value) for value in values]
+    return {each for value in bare if len(value) >= shortest for each in (value, quote(value, safe=""))}
 
 
-def _looks_like_a_token(value: str) -> bool:
-    if PATH_OR_ADDRESS.match(value):
+def _is_certain(name: str, value: str) -> bool:
+    if not ENDS_LIKE_A_SECRET.search(name) or PATH_OR_ADDRESS.match(value):
         return False
-    return len(value) >= 16 or (len(value) >= 8 and bool(re.search(r"\d", value)))
+    # A short "key" may be a project's: PLATFORM2.
+    return len(value) >= 16 or (_has_digit(value) and not name.upper().endswith("KEY"))
+
+
+def _has_digit(text: str) -> bool:
+    return any(character.isdigit() for character in text)
 
 
 def _longest_first(values: Iterable[str]) -> tuple[str, ...]:

@@ -1,4 +1,4 @@
-"""Marks the views that must not hold one of the threads that ordinary pages need."""
+"""Marks the views that must not share the threads of ordinary pages."""
 
 from collections.abc import Callable
 from typing import TypeVar
@@ -15,6 +15,12 @@ def waiting(view: View) -> View:
 def computing(view: View) -> View:
     """For a view that may compute for seconds."""
     vars(view)["thread_pool"] = "computing"
+    return view
+
+
+def urgent(view: View) -> View:
+    """For a view that must answer however many pages are waiting to be drawn."""
+    vars(view)["thread_pool"] = "urgent"
     return view
 
 
