@@ -12,7 +12,10 @@ from conversations.management import reports
 
 
 def main() -> None:
-    os.environ["DJANGO_SETTINGS_MODULE"] = "chatsite.settings"
+    is_developing = sys.argv[1:2] == ["runserver"]
+    os.environ["DJANGO_SETTINGS_MODULE"] = (
+        "chatsite.development_settings" if is_developing else "chatsite.settings"
+    )
     if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe may default to an encoding without Chinese
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:

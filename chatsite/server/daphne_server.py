@@ -6,6 +6,7 @@ import gc
 import platform
 import socket
 import sys
+import threading
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -73,7 +74,13 @@ class Server(Daphne):  # type: ignore[misc]
         self, application: Any, listener: socket.socket, on_ready: Callable[[], None], has_model: bool
     ) -> None:
         # Daphne insists on an endpoint of its own, but cannot give one a longer backlog, or share it.
-        super().__init__(application, ["adopted"], ready_callable=self._adopt, request_buffer_size=2**16)
+        super().__init__(
+            application,
+            ["adopted"],
+            ready_callable=self._adopt,
+            request_buffer_size=2**16,
+            signal_handlers=threading.current_thread() is threading.main_thread(),  # not so under `runserver`
+        )
         self.endpoints: list[str] = []
         self.listener, self.on_ready, self.has_model = listener, on_ready, has_model
 

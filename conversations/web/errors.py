@@ -1,10 +1,12 @@
 """A page gets an error page. The page's script gets one line of text, which it shows."""
 
+import logging
 import sys
 
-from django.core.exceptions import RequestDataTooBig
+from django.conf import settings
+from django.core.exceptions import PermissionDenied, RequestDataTooBig
 from django.db import connection
-from django.http import HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse
 from django.template.loader import render_to_string
 from django.utils.deprecation import MiddlewareMixin
 from django.utils.translation import gettext as _
@@ -14,12 +16,24 @@ from conversations.models.transactions import is_disk_full
 from conversations.refusals import Refused
 from conversations.web.http import plain_text
 
+logger = logging.getLogger(__name__)
+
 
 class Refusals(MiddlewareMixin):
     def process_exception(self, request: HttpRequest, exception: Exception) -> HttpResponse | None:
         if isinstance(exception, Refused):
             return _error(request, 409, str(exception))
-        return server_error(request) if isinstance(exception, UNAVAILABLE) else None
+        if isinstance(exception, UNAVAILABLE):
+            return server_error(request)
+        if (
+            settings.DEBUG
+            and request.headers.get("HX-Request")
+            and not isinstance(exception, Http404 | PermissionDenied)
+        ):
+            # The page's script cannot show Django's debugging page, so the terminal gets the traceback.
+            logger.error("Internal Server Error: %s", request.path, exc_info=exception)
+            return plain_text(f"{type(exception).__name__}: {exception}", 500)
+        return None
 
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:

@@ -10,11 +10,13 @@ from django.conf import settings
 from django.core.management import BaseCommand, CommandError
 from django.db import connection
 
-from chatsite.server.process import serve
+from chatsite.server import process
 from chatsite.server.supervisor import supervise
 from conversations.accounts import setup
 from conversations.management import startup
 from conversations.playground.runs import close_abandoned_runs
+
+LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
 
 class Command(BaseCommand):
@@ -33,26 +35,18 @@ class Command(BaseCommand):
             raise CommandError(
                 "Several workers need REDIS_URL and DATABASE_URL, to hear of each other's turns."
             )
-        try:
-            family = socket.AF_INET6 if ":" in host else socket.AF_INET
-            listener = socket.create_server((host, port), family=family, backlog=2048)
-        except (OSError, OverflowError) as error:
-            reason = os.strerror(number) if (number := getattr(error, "errno", 0) or 0) > 0 else error
-            raise CommandError(f"Cannot listen on {host}:{port} ({reason}). Try another --port.") from None
+        listener = _listen(host, port)
         startup.migrate()
         setup.adopt_demo_data()
         close_abandoned_runs()
-        site = (
-            settings.PUBLIC_URL
-            or f"http://{'[::1]' if ':' in host else '127.0.0.1'}:{listener.getsockname()[1]}"
-        )
-        if host not in ("127.0.0.1", "localhost", "::1") and not settings.PUBLIC_URL:
+        if host not in LOOPBACK and not settings.PUBLIC_URL:
             self.stderr.write(
                 "Only localhost is served until TRACECHAT_URL names the address that others will use."
             )
+        site = settings.PUBLIC_URL or _local_address(listener)
         link = setup.link(site)
         if workers == 1:
-            serve(listener, lambda: self._announce(site, link))
+            process.serve(listener, on_ready=lambda: self._announce(site, link))
         else:
             connection.close()
             self._announce(site, link)
@@ -62,10 +56,29 @@ class Command(BaseCommand):
         self.stdout.write(f"Tracechat is at {site}/")
         if setup_link:
             self.stdout.write(f"Create the admin account with this one-time link:\n\n    {setup_link}\n")
-            # Without a display, a text browser would take over the terminal.
-            has_desktop = (
-                sys.platform != "linux" or os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
-            )
-            if sys.stdout.isatty() and (has_desktop or os.environ.get("BROWSER")):
+            if _can_open_a_browser():
                 threading.Thread(target=webbrowser.open, args=[setup_link], daemon=True).start()
         self.stdout.flush()
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        return socket.create_server((host, port), family=family, backlog=2048)
+    except (OSError, OverflowError) as error:
+        number = getattr(error, "errno", None) or 0
+        reason = os.strerror(number) if number > 0 else error
+        raise CommandError(f"Cannot listen on {host}:{port} ({reason}). Try another --port.") from None
+
+
+def _local_address(listener: socket.socket) -> str:
+    host = "[::1]" if listener.family == socket.AF_INET6 else "127.0.0.1"
+    return f"http://{host}:{listener.getsockname()[1]}"
+
+
+def _can_open_a_browser() -> bool:
+    """With no display, a text browser would take over the terminal. `runserver` would open one per edit."""
+    has_display = sys.platform != "linux" or any(
+        map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER"))
+    )
+    return has_display and sys.stdout.isatty() and not settings.DEBUG
