@@ -18,11 +18,13 @@ def create_built_ins(sender: AppConfig, **kwargs: Any) -> None:
     from django.contrib.auth.management import create_permissions
     from django.contrib.auth.models import Group, Permission
     from django.db import connection
+    from django.db.migrations.executor import MigrationExecutor
 
     from conversations.models import Assistant, SiteSettings
 
-    if Assistant._meta.db_table not in connection.introspection.table_names():
-        return  # only another app was migrated
+    executor = MigrationExecutor(connection)
+    if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+        return  # the tables are not yet as the models describe them
     Assistant.create_built_ins()
     SiteSettings.load()
     create_permissions(sender, verbosity=0)

@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 from django.core.management import BaseCommand, CommandError
 from django.utils import timezone
 
+from conversations.management import startup
 from conversations.review import exports
 from conversations.review.filters import LogFilter
 
@@ -34,6 +35,7 @@ class Command(BaseCommand):
             zone = ZoneInfo(time_zone)
         except (ValueError, OSError, ZoneInfoNotFoundError):
             raise CommandError(f"No such time zone: {time_zone!r}. Try one like Asia/Shanghai.") from None
+        startup.migrate()
         try:
             with timezone.override(zone):
                 self._write(LogFilter(query), kind, file)

@@ -5,7 +5,7 @@ from typing import Any
 from django.core.management import BaseCommand, CommandError
 
 from conversations.interchange.importing import import_file
-from conversations.management import accounts
+from conversations.management import accounts, startup
 from conversations.refusals import Refused
 
 
@@ -17,6 +17,7 @@ class Command(BaseCommand):
         parser.add_argument("--user", metavar="NAME", required=True)
 
     def handle(self, *args: Any, file: Path, user: str, **options: Any) -> None:
+        startup.migrate()
         try:
             with file.open("rb") as source:
                 conversations = import_file(accounts.named(user), source)

@@ -6,7 +6,7 @@ from django.core.management import BaseCommand, CommandError
 from django.utils import timezone
 
 from conversations import erasure
-from conversations.management import accounts
+from conversations.management import accounts, startup
 from conversations.models import Conversation, Note, ToolCall
 
 
@@ -29,6 +29,7 @@ class Command(BaseCommand):
     ) -> None:
         if older_than is None and not user and not deleted:
             raise CommandError("Say what to erase: --older-than, --user or --deleted.")
+        startup.migrate()
         conversations, manual = Conversation.objects.all(), ToolCall.objects.filter(turn=None)
         notes = Note.objects.none()
         if user:
@@ -58,3 +59,7 @@ class Command(BaseCommand):
                 "because another program is reading them. Close it, and run this command again."
             )
         self.stdout.write(f"Erased {summary}.")
+        for copy in startup.copies():
+            self.stdout.write(
+                f"This copy from before an upgrade is untouched. Delete it to erase there too: {copy}"
+            )
