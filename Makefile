@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
+CATALOGUE := locale/zh_Hans/LC_MESSAGES/django
 
-.PHONY: run test lint lock
+.PHONY: run test lint format translations lock
 
 run: .venv/requirements.txt
 	$(BIN)/python manage.py serve $(ARGS)
@@ -14,6 +15,10 @@ lint: .venv/requirements-dev.txt
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+translations: .venv/requirements.txt
+	$(BIN)/python manage.py makemessages --locale zh_Hans --no-location --no-obsolete --ignore tests --ignore data
+	msgfmt --check-format --statistics $(CATALOGUE).po --output $(CATALOGUE).mo
 
 lock: .venv/requirements-dev.txt
 	$(BIN)/uv pip compile -q --universal --python-version 3.11 --no-header --no-annotate pyproject.toml --all-extras --group dev -o requirements-dev.txt

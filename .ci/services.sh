@@ -8,7 +8,7 @@ wait_for() { curl --silent --fail --output /dev/null --retry 60 --retry-delay 1 
 install_programs() {
   apt-get update -qq
   DEBIAN_FRONTEND=noninteractive apt-get install -y -qq \
-    chromium curl fonts-noto-cjk make nginx-light openssl postgresql redis-server >/dev/null
+    chromium curl fonts-noto-cjk gettext make nginx-light openssl postgresql redis-server >/dev/null
   command -v npm >/dev/null || apt-get install -y -qq npm >/dev/null
 }
 
