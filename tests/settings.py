@@ -24,8 +24,6 @@ os.environ |= {
     "TRACECHAT_SECRET_KEY": "a key for tests only, long and varied enough to pass the deployment checks",
     "TRACECHAT_TOOLS": str(Path(__file__).parent / "support/sample_tools.py"),
     "TRACECHAT_WEATHER_URL": "http://127.0.0.1:9",
-    # Playwright keeps an event loop running in the tests' thread.
-    "DJANGO_ALLOW_ASYNC_UNSAFE": "1",
 }
 atexit.register(shutil.rmtree, os.environ["TRACECHAT_DATA_DIR"], ignore_errors=True)
 

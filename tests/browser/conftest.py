@@ -16,7 +16,10 @@ def browser(django_db_setup):
     path = needs(
         found, "No browser: install Chromium (apt install chromium), or set TEST_CHROMIUM to Chrome's path"
     )
-    with sync_playwright() as playwright:
+    with pytest.MonkeyPatch.context() as patch, sync_playwright() as playwright:
+        patch.setenv(
+            "DJANGO_ALLOW_ASYNC_UNSAFE", "1"
+        )  # Playwright keeps an event loop running in this thread
         yield playwright.chromium.launch(executable_path=path, args=["--disable-background-networking"])
 
 
