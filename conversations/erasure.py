@@ -29,6 +29,8 @@ def erase(conversations: QuerySet[Conversation]) -> int:
             doomed.filter(deleted_at=None).update(deleted_at=timezone.now())
             doomed.update(head=None)
         erase_calls(ToolCall.objects.filter(turn__conversation__in=batch))
+        manual_runs = ToolCall.objects.filter(origin=ToolCall.Origin.MANUAL)
+        erase_calls(manual_runs.filter(private__copied_from__in=[str(pk) for pk in batch]))
         # Newest first, so that no turn outlives its parent.
         _delete(Turn.objects.filter(conversation__in=batch).order_by("-pk"))
         _delete(doomed)

@@ -36,6 +36,8 @@ def rule_on(calls: Sequence[ToolCall]) -> list[Ruling]:
     turn = Turn.objects.select_related("assistant__provider", "conversation__owner").get(pk=calls[0].turn_id)
     if turn.stop_requested:  # its worker may not have heard yet
         return [Ruling(refusal="Not run: the user stopped the turn.") for _ in calls]
+    if has_lost_its_assistant(turn):
+        return [Ruling(refusal="Not run: this assistant is no longer available.") for _ in calls]
     allowed = tools_of(turn)
     other_versions = OtherVersions(turn)
     return [_rule(call, turn.conversation.owner, allowed, other_versions) for call in calls]

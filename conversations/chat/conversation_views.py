@@ -15,6 +15,7 @@ from conversations.runtime import wake
 from conversations.web.http import Request, no_content, number
 
 PAGE_TURNS = 8
+UNFORCED = ("auto", "none")
 MAX_TURNS_AT_ONCE = 64
 
 
@@ -28,7 +29,7 @@ def show(request: Request, pk: uuid.UUID | None = None) -> HttpResponse:
     assistant = next((a for a in assistants if a.pk == wanted), next(iter(assistants), None))
     context = {"conversation": conversation, "assistants": assistants, "is_new": pk is None}
     if assistant:
-        last = actions.Switches.of(conversation.head) if conversation.head else actions.Switches()
+        last = _last_switches(conversation)
         context |= _composer(
             request, assistant, last, is_same_assistant=assistant.pk == conversation.assistant_id
         )
@@ -108,10 +109,23 @@ def delete(request: Request, pk: uuid.UUID) -> HttpResponse:
     return HttpResponseClientRedirect("/")
 
 
+def _last_switches(conversation: Conversation) -> actions.Switches:
+    """A forced choice was for one message, so the choice from before it comes back."""
+    head = conversation.head
+    if head is None:
+        return actions.Switches()
+    if head.tool_choice in UNFORCED:
+        return actions.Switches.of(head)
+    earlier = conversation.turns.filter(tool_choice__in=UNFORCED).order_by("pk").last()
+    return actions.Switches(
+        frozenset(head.tools_off), "none" if earlier and earlier.tool_choice == "none" else ""
+    )
+
+
 def _composer(
     request: Request, assistant: Assistant, last: actions.Switches, is_same_assistant: bool
 ) -> Json:
-    """What was switched off stays off, also while it is not on offer. A forced choice is for one message."""
+    """What was switched off stays off, also while it is not on offer."""
     offered = toolbox.offered(assistant, request.user)
     keeps_choice = last.tool_choice == "none" or (last.tool_choice == "auto" and is_same_assistant)
     return {

@@ -42,7 +42,7 @@ class ArgumentsForm(forms.Form):
                 given[name] = self.logged[name]
             elif value is not None and value != "":
                 given[name] = _with_newlines(value) if isinstance(value, str) else value
-            elif self.logged and self.logged.get(name) and isinstance(self.fields[name], TextField):
+            elif self.fields[name].initial and isinstance(self.fields[name], TextField):
                 given[name] = ""  # the text was deleted, which is not a wish for the default
         self.arguments = (
             "".join(given.values()) if self.tool.freeform else json.dumps(given, ensure_ascii=False)

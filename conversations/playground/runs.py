@@ -21,10 +21,16 @@ class NeedsApproval(Exception):
     pass
 
 
-def run(context: Context, tool: Tool, arguments: str, key: str, is_approved: bool) -> ToolCall:
+def run(
+    context: Context, tool: Tool, arguments: str, key: str, is_approved: bool, original: ToolCall | None
+) -> ToolCall:
     """The key names one showing of the form, so that sending it twice runs the tool once."""
     user: User = context.user
     call = rows.new_manual_call(user, key, tool.name, arguments, tool.freeform)
+    if original:  # it holds that conversation's data, and is erased with it
+        call.private = (
+            {"copied_from": str(original.turn.conversation_id)} if original.turn else original.private
+        )
     if is_approved:
         for name, value in rows.decision(user, approved=True).items():
             setattr(call, name, value)

@@ -62,7 +62,9 @@ def run(request: Request, name: str) -> HttpResponse:
         tool_context = toolbox.context(request.user, original.assistant if original else None)
         key = request.POST.get("key", "")[:64]
         try:
-            context["result"] = CallPresenter(runs.run(tool_context, tool, form.arguments, key, is_approved))
+            context["result"] = CallPresenter(
+                runs.run(tool_context, tool, form.arguments, key, is_approved, original)
+            )
         except runs.NeedsApproval:
             context["asking"] = CallPresenter(
                 ToolCall(name=name, arguments=form.arguments, freeform=tool.freeform)

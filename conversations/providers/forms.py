@@ -1,3 +1,5 @@
+import copy
+import hashlib
 import json
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
@@ -73,6 +75,8 @@ class ProviderForm(ProviderModelForm):
 
 
 class AssistantForm(AssistantModelForm):
+    # A digest of the assistant as it was when the form was drawn.
+    seen = forms.CharField(required=False, widget=forms.HiddenInput)
     tools = forms.MultipleChoiceField(
         label=_("Tools"),
         required=False,
@@ -124,6 +128,8 @@ class AssistantForm(AssistantModelForm):
         fields["all_tools"].widget.attrs["data-covered"] = " ".join(toolbox.registry().tools)
         fields["tool_choice"].choices = [(name, name) for name in (*GENERAL_CHOICES, *names)]
         self.initial["hosted_tools"] = [tool["type"] for tool in self.instance.hosted_tools]
+        stored = json.dumps([self.initial, self.instance.archived_at], default=str, sort_keys=True)
+        self.initial["seen"] = hashlib.sha256(stored.encode()).hexdigest()
         usable = [provider.pk for provider in Provider.objects.all() if provider.is_available]
         fields["provider"].queryset = Provider.objects.filter(
             pk__in=[*usable, self.instance.provider_id or 0], archived_at=None
@@ -166,6 +172,7 @@ class AssistantForm(AssistantModelForm):
 
     def clean(self) -> None:
         super().clean()
+        self._check_that_nobody_saved_meanwhile()
         data = self.cleaned_data
         provider, choice = data.get("provider"), data.get("tool_choice", "auto")
         if provider and provider.kind != Provider.Kind.ENVIRONMENT and not data.get("model"):
@@ -176,3 +183,16 @@ class AssistantForm(AssistantModelForm):
                 choice == "required" and data.get("tools")
             ):
                 self.add_error("tool_choice", _("This needs a tool that the assistant offers."))
+
+    def _check_that_nobody_saved_meanwhile(self) -> None:
+        """An old form would undo their change, which may have been to take a tool away."""
+        if self.cleaned_data.get("seen") in ("", self.initial["seen"]):
+            return
+        differing = ", ".join(str(self[name].label) for name in self.changed_data if name != "seen")
+        message = _(
+            "Someone else has changed this assistant. Saving again would replace what is now stored in: %s."
+        )
+        self.add_error(None, message % (differing or "—"))
+        shown_again: Any = copy.copy(self.data)
+        shown_again["seen"] = self.initial["seen"]
+        self.data = shown_again

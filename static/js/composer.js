@@ -1,33 +1,62 @@
-// The message box, with its draft and its switches.
-import { randomKey } from "./app.js";
+// The message box and its draft.
+import { load, randomKey } from "./app.js";
 import { dropDraft, readDraft, saveDraft } from "./drafts.js";
 import { expectFrame } from "./socket.js";
+import { readSwitches, restoreSwitches, wireSwitches } from "./switches.js";
 import { follow, lastTurn, thread } from "./thread.js";
 
 const main = document.getElementById("main");
 const composer = document.getElementById("composer");
 const message = document.getElementById("message");
+// The last message sent, until it is known to have arrived: { text, key, address }.
+let unconfirmed = null;
 
 // The key names this text, so sending it again after a lost reply cannot ask twice.
 function setDraft(text, key = randomKey()) {
   if (message.value !== text) message.value = text;
   composer.elements.key.value = key;
-  if (text) saveDraft(location.pathname, [text, key]);
+  if (text) saveDraft(location.pathname, { text, key, unconfirmed, switches: readSwitches() });
   else dropDraft(location.pathname);
 }
 
-function onSent({ xhr, requestConfig: { parameters } }, showLink) {
-  const isUnsent = parameters.starter || !message.value.startsWith(parameters.text);
-  const rest = isUnsent ? message.value : message.value.slice(parameters.text.length);
-  // Another conversation has this message if it was first sent before a reload, and its reply was lost.
-  const address = xhr.getResponseHeader("X-Conversation");
+const saveAsItIs = () => setDraft(message.value, composer.elements.key.value);
+
+// Only what was typed after the message stays in the box.
+function confirmArrival(address) {
+  const sent = unconfirmed?.text ?? "";
+  unconfirmed = null;
   dropDraft(location.pathname);
   history.replaceState(null, "", address);
-  setDraft(rest);
-  if (address !== thread.dataset.url) return location.reload();
+  setDraft(message.value.startsWith(sent) ? message.value.slice(sent.length) : message.value);
+  if (address !== thread.dataset.url) location.reload();
+}
+
+function onSending({ parameters: { text, key, starter } }) {
+  unconfirmed = starter ? null : { text, key, address: thread.dataset.url };
+  saveAsItIs();
+}
+
+function onSent(xhr, showLink) {
+  confirmArrival(xhr.getResponseHeader("X-Conversation"));
   showLink(xhr.responseText);
   follow();
   if (lastTurn()?.dataset.turn !== xhr.getResponseHeader("X-Turn")) expectFrame(300, true);
+}
+
+// A message whose reply was lost has arrived all the same if its turn shows up.
+function lookForArrival() {
+  const isShown = unconfirmed && thread.querySelector(`[data-key="${unconfirmed.key}"]`);
+  if (!isShown || composer.matches(".htmx-request")) return;
+  confirmArrival(thread.dataset.url);
+  htmx.ajax("GET", "/c/", "#conversations");
+}
+
+// A new chat has another id after a reload, so the message would be in the conversation of the old one.
+async function lookForArrivalElsewhere() {
+  const address = unconfirmed?.address ?? thread.dataset.url;
+  if (address === thread.dataset.url) return;
+  const reply = await load(`${address}latest/`).catch(() => null);
+  if (reply?.text && unconfirmed?.address === address) confirmArrival(address);
 }
 
 function sendStarter(text) {
@@ -40,44 +69,41 @@ function sendStarter(text) {
   }
 }
 
-function reflectTools() {
-  const ticked = [...composer.querySelectorAll("[name=tools]:checked")].map((box) => box.value);
-  const choice = composer.elements.tool_choice;
-  document.getElementById("tool-count").textContent = ticked.length;
-  for (const option of choice.querySelectorAll("[data-forces]")) {
-    option.disabled = option.value === "required" ? !ticked.length : !ticked.includes(option.value);
-  }
-  if (choice.selectedOptions[0]?.disabled ?? true) choice.value = "auto";
-}
-
-// A forced choice is for one message, whether Send, Edit, Regenerate or Retry carried it.
-function endForcedChoice({ successful, requestConfig }) {
-  const choice = composer.elements.tool_choice;
-  const wasCarried = successful && requestConfig.parameters.tool_choice === choice.value;
-  if (wasCarried && choice.selectedOptions[0].matches("[data-forces]")) {
-    choice.value = choice.dataset.usual;
-    reflectTools();
-  }
-}
-
 function onClick({ target }) {
   if (target.matches("[data-starter]")) sendStarter(target.textContent);
-  if (target.id === "stop") htmx.ajax("POST", `/turns/${lastTurn().dataset.turn}/stop/`, { source: target, swap: "none" });
+  if (target.id === "stop") {
+    htmx.ajax("POST", `/turns/${lastTurn().dataset.turn}/stop/`, { source: target, swap: "none" });
+  }
   if (target.matches("#stop, #send, [data-starter]") && matchMedia("(hover: hover)").matches) message.focus();
 }
 
+function restoreDraft() {
+  const draft = readDraft(location.pathname);
+  if (!draft) return setDraft(message.value);
+  unconfirmed = draft.unconfirmed;
+  restoreSwitches(draft.switches);
+  setDraft(draft.text, draft.key);
+  lookForArrival();
+  lookForArrivalElsewhere();
+}
+
 export function wireComposer(showLink) {
-  setDraft(...(readDraft(location.pathname) ?? [message.value]));
+  wireSwitches();
+  restoreDraft();
   message.addEventListener("input", () => setDraft(message.value));
-  composer.addEventListener("change", reflectTools);
-  composer.addEventListener("htmx:afterSettle", reflectTools);
+  composer.addEventListener("change", saveAsItIs);
   composer.addEventListener("htmx:confirm", (event) => {
     const cannotSend = !message.value.trim() || main.dataset.state === "busy";
     if (event.target === composer && cannotSend) event.preventDefault();
   });
-  composer.addEventListener("htmx:afterRequest", ({ target, detail }) => {
-    if (target === composer && detail.successful) onSent(detail, showLink);
+  composer.addEventListener("htmx:beforeRequest", ({ target, detail }) => {
+    if (target === composer) onSending(detail.requestConfig);
   });
-  main.addEventListener("htmx:afterRequest", ({ detail }) => endForcedChoice(detail));
+  composer.addEventListener("htmx:afterRequest", ({ target, detail }) => {
+    if (target !== composer) return;
+    if (detail.successful) onSent(detail.xhr, showLink);
+    else lookForArrival();
+  });
+  thread.addEventListener("drawn", lookForArrival);
   main.addEventListener("click", onClick);
 }

@@ -2,9 +2,13 @@
 // So each click on a control covers its spot for a moment, also on the page that the click leads to.
 // A control marked data-repeatable, such as "next", can still be clicked again at once.
 
-const COVER_MS = 500;
-const COVER_PX = 44;
+const COVER_MS = 700;
+// A hand drifts between the two clicks, so the cover reaches this far round the pointer.
+const REACH_PX = 22;
+const APPROVALS_MS = 1200;
 const PENDING_FORM_MS = 20_000;
+let boxAtClick;
+let approvalsTimer;
 let pressedByKeyAt = -Infinity;
 
 const controlAt = (element) => element?.closest("button, a[href]");
@@ -15,44 +19,61 @@ function swallow(event) {
   event.stopImmediatePropagation();
 }
 
-function cover({ x, y, until, repeats }, parent) {
+function cover({ left, top, right, bottom, until, repeats }, parent) {
   const shield = Object.assign(document.createElement("div"), { className: "click-shield" });
   Object.assign(shield.style, {
-    left: `${x - COVER_PX / 2}px`,
-    top: `${y - COVER_PX / 2}px`,
-    width: `${COVER_PX}px`,
-    height: `${COVER_PX}px`,
+    left: `${left}px`,
+    top: `${top}px`,
+    width: `${right - left}px`,
+    height: `${bottom - top}px`,
   });
   shield.addEventListener("mousedown", swallow); // the focus stays where it is
   shield.addEventListener("click", (event) => {
     swallow(event);
     const under = document.elementsFromPoint(event.clientX, event.clientY).map(controlAt).find(Boolean);
     if (repeats && isRepeatable(under)) {
+      const box = under.getBoundingClientRect();
       under.click();
-      coverClick(event, under);
+      coverClick(event, under, box);
     }
   });
   parent.append(shield);
   setTimeout(() => shield.remove(), until - Date.now());
 }
 
-function coverClick({ clientX, clientY }, control) {
-  const spot = { x: clientX, y: clientY, until: Date.now() + COVER_MS, repeats: isRepeatable(control) };
+function coverClick({ clientX, clientY }, control, box) {
+  const spot = {
+    left: Math.min(clientX - REACH_PX, box.left),
+    top: Math.min(clientY - REACH_PX, box.top),
+    right: Math.max(clientX + REACH_PX, box.right),
+    bottom: Math.max(clientY + REACH_PX, box.bottom),
+    until: Date.now() + COVER_MS,
+    repeats: isRepeatable(control),
+  };
   sessionStorage.setItem("last click", JSON.stringify(spot));
   // Nothing outside a modal dialog can lie on top of it.
   for (const parent of [document.body, ...document.querySelectorAll("dialog[open]")]) cover(spot, parent);
 }
 
-function refuseSecondClick(event) {
-  const control = event.target.closest("button");
-  if (event.detail > 1 && control && !isRepeatable(control)) swallow(event);
+function beforeClick(event) {
+  const control = controlAt(event.target);
+  boxAtClick = control?.getBoundingClientRect();
+  if (event.detail > 1 && control?.matches("button") && !isRepeatable(control)) swallow(event);
+}
+
+// When a card goes, the others move by any distance. None can be clicked until they have been seen again.
+function pauseApprovals() {
+  document.body.classList.add("approvals-paused");
+  clearTimeout(approvalsTimer);
+  approvalsTimer = setTimeout(() => document.body.classList.remove("approvals-paused"), APPROVALS_MS);
 }
 
 function afterClick(event) {
   const control = controlAt(event.target);
   if (!control || !event.isTrusted) return;
-  if (event.detail > 0) coverClick(event, control);
+  if (event.detail > 0) coverClick(event, control, boxAtClick);
   else if (!isRepeatable(control)) pressedByKeyAt = performance.now();
+  if (control.closest(".approval")) pauseApprovals();
 }
 
 // The focus moves too: after Stop it is in the composer, where a second Enter would send the draft.
@@ -71,7 +92,7 @@ function refuseSecondSubmit(event) {
   setTimeout(() => delete form.dataset.pending, PENDING_FORM_MS);
 }
 
-addEventListener("click", refuseSecondClick, { capture: true });
+addEventListener("click", beforeClick, { capture: true });
 addEventListener("click", afterClick);
 addEventListener("keydown", refuseSecondPress, { capture: true });
 addEventListener("input", () => (pressedByKeyAt = -Infinity));

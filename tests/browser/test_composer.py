@@ -1,7 +1,9 @@
 """The switches that people see apply, and what they type stays theirs."""
 
+import re
 import uuid
 
+import pytest
 from django.contrib.auth.hashers import make_password
 from django.contrib.sessions.models import Session
 from playwright.sync_api import expect
@@ -93,18 +95,69 @@ def test_switches_stay_off_through_a_change_of_assistant(open_page, user, assist
     expect(page.get_by_label("Tool choice")).to_have_value("none")
 
 
-def test_resending_a_first_message_whose_reply_was_lost_asks_once(open_page, user, assistant, provider):
+@pytest.mark.parametrize("has_socket", [True, False])
+def test_a_first_message_whose_reply_was_lost_is_seen_to_have_arrived(open_page, user, assistant, has_socket):
     page = open_page(user)
+    if not has_socket:
+        page.route_web_socket("**/socket/", lambda route: None)
+        page.route("**/latest/?turn*", lambda route: route.abort())
+        page.reload()
+    page.route("**/send/", lambda route: (route.fetch(), route.abort()))
+    composer(page).fill("Refund it")
+    composer(page).press("Enter")
+    expect(page.get_by_role("alert")).to_contain_text("cannot be reached")
+    if not has_socket:
+        page.reload()
+    expect(composer(page)).to_have_value("")
+    expect(page).to_have_url(re.compile(str(Conversation.objects.get().pk)))
+    expect(page.locator("#conversations a")).to_have_text("Refund it")
+
+
+def test_resending_it_unseen_from_a_reloaded_page_asks_once(open_page, user, assistant, provider):
+    page = open_page(user)
+    page.route_web_socket("**/socket/", lambda route: None)
+    page.route("**/latest/**", lambda route: route.abort())
+    page.reload()
     page.route("**/send/", lambda route: (route.fetch(), route.abort()))
     composer(page).fill("Refund it")
     composer(page).press("Enter")
     expect(page.get_by_role("alert")).to_contain_text("cannot be reached")
     page.unroute("**/send/")
     page.reload()
+    expect(composer(page)).to_have_value("Refund it")
     composer(page).press("Enter")
-    expect(page.locator("[data-status=done] .answer")).to_have_text("OK.")
-    expect(composer(page)).to_have_value("")
-    assert (Conversation.objects.count(), len(provider.requests)) == (1, 1)
+    expect(page.locator(".question")).to_contain_text("Refund it")
+    assert (Conversation.objects.count(), Turn.objects.count()) == (1, 1)
+
+
+def test_a_draft_comes_back_with_its_switches(open_page, user, assistant, provider):
+    Assistant.objects.create(name="Other", provider=assistant.provider, model="other")
+    page = open_page(user)
+    composer(page).fill("Refund it")
+    with page.expect_response("**/options/"):
+        page.get_by_label("Assistant", exact=True).select_option(label="Other")
+    page.locator("#options summary").click()
+    page.get_by_label("refund").uncheck()
+    page.get_by_label("Tool choice").select_option("none")
+    page.reload()
+    composer(page).press("Enter")
+    expect(page.locator("[data-turn]")).to_have_attribute("data-status", "done")
+    (request,) = provider.requests
+    assert (request["model"], request["tool_choice"], "refund" in offered(request)) == (
+        "other",
+        "none",
+        False,
+    )
+
+
+def test_no_tools_comes_back_after_a_forced_message(open_page, user, assistant):
+    page = open_page(user)
+    for choice in ("none", "ping"):
+        page.get_by_label("Tool choice").select_option(choice)
+        send(page)
+    expect(page.get_by_label("Tool choice")).to_have_value("none")
+    page.reload()
+    expect(page.get_by_label("Tool choice")).to_have_value("none")
 
 
 def test_a_draft_is_not_shown_to_the_next_person(open_page, user, stranger):

@@ -14,22 +14,27 @@ from tests.support.provider import calls, delta
 NOTE = ("save_note", {"title": "T", "text": "x"})
 
 
-def click_twice(control, gap=250):
+def click_twice(control, gap=250, drift=0):
     """As two single clicks, which is all that a page learns of two taps."""
     control.hover()
+    box = control.bounding_box()
     mouse = control.page.mouse
-    for pause in (gap, 700):
+    for pause in (gap, 800):
         mouse.down()
         mouse.up()
+        mouse.move(box["x"] + box["width"] / 2 + drift, box["y"] + box["height"] / 2 + drift / 4)
         control.page.wait_for_timeout(pause)
 
 
-@pytest.mark.parametrize(("name", "gap"), [("Approve", 140), ("Approve", 350), ("Deny", 250)])
-def test_deciding_on_one_call_leaves_the_other(open_page, user, assistant, provider, name, gap):
+@pytest.mark.parametrize(
+    ("name", "gap", "drift"),
+    [("Approve", 140, 0), ("Approve", 350, 30), ("Approve", 750, 0), ("Deny", 250, 0)],
+)
+def test_deciding_on_one_call_leaves_the_other(open_page, user, assistant, provider, name, gap, drift):
     provider.will(calls(NOTE, NOTE))
     page = open_page(user)
     send(page, until="waiting")
-    click_twice(button(page, name).first, gap)
+    click_twice(button(page, name).first, gap, drift)
     expect(button(page, name)).to_have_count(1)
     assert ToolCall.objects.filter(approved=None).count() == 1
     button(page, "Approve").click()

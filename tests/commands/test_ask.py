@@ -92,3 +92,9 @@ def test_headers_from_the_environment_go_only_where_they_belong(assistant, provi
     settings.OPENAI_API_KEY = "key"
     settings.OPENAI_ORG_ID = "org-ours"
     assert Provider(kind="environment").endpoint().headers == (("OpenAI-Organization", "org-ours"),)
+
+
+def test_tools_switched_off_in_a_chat_stay_off(chat, provider):
+    chat.ask(tools=["ping"])
+    assert manage("ask", "More", "--user", "owner", "--conversation", chat.pk).returncode == 0
+    assert provider.requests[1]["tools"] == provider.requests[0]["tools"]

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 from django.contrib.auth.models import User
+from django.core.management import call_command
 
 from conversations import toolbox
 from conversations.models import Message, Note, ToolCall
@@ -71,3 +72,14 @@ def test_sending_the_same_form_twice_runs_once(server, admin, ledger):
     for key in ("first", "first", "second"):
         assert "paid 899" in visitor.post("/tools/refund/", key=key, **{"argument-ledger": ledger.path}).text
     assert ledger.paid == [899, 899]
+
+
+def test_runs_made_from_a_conversations_call_are_purged_with_it(server, chat, provider, admin):
+    provider.will(calls(("echo", {"text": "private"})))
+    again = chat.ask().calls[0].pk
+    for _ in range(2):
+        Visitor(server, admin).post(f"/tools/echo/?again={again}", **{"argument-text": "private"})
+        again = ToolCall.objects.latest("pk").pk
+    Visitor(server, admin).post("/tools/echo/", **{"argument-text": "unrelated"})
+    call_command("purge", "--user", "owner")
+    assert [call.output for call in ToolCall.objects.all()] == ["unrelated"]

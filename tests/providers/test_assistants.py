@@ -1,5 +1,7 @@
 """Renaming and archiving leave the record whole."""
 
+import re
+
 from conversations.models import Assistant, Provider, Turn
 from tests.support.log import listed
 from tests.support.provider import calls, refuses, usage
@@ -61,3 +63,23 @@ def test_retry_and_regenerate_turn_to_the_chosen_assistant_once_their_own_has_go
     client.post(f"/turns/{failed.pk}/branch/", {"assistant": other.pk, "same_assistant": "true", "key": "k"})
     assert chat.run(Turn.objects.latest("pk")).answer == "OK."
     assert [request["model"] for request in provider.requests] == ["vendor/scripted"] * 2 + ["other"] * 2
+
+
+def test_an_old_form_does_not_give_a_tool_back_unnoticed(assistant, as_user, admin):
+    client = as_user(admin)
+    path = f"/models/assistants/{assistant.pk}/"
+
+    def save(page):
+        seen = re.search(r'name="seen" value="(\w+)"', page.text)[1]
+        form = {"name": "Tester", "provider": assistant.provider_id, "model": "m", "tool_choice": "auto"}
+        return client.post(
+            path, form | {"system_prompt": "Help.", "all_tools": "on", "is_active": "on", "seen": seen}
+        )
+
+    assert save(client.get(path)).status_code == 302
+    old_page = client.get(path)
+    Assistant.objects.update(all_tools=False)
+    refused = save(old_page)
+    assert "now stored in: Offer all built-in and own tools" in refused.text
+    assert not Assistant.objects.get(name="Tester").all_tools
+    assert save(refused).status_code == 302

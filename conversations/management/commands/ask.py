@@ -60,7 +60,8 @@ class Command(BaseCommand):
         assistant = _assistant(user, options["assistant"], conversation)
         with foreground(Printer(out) if out else lambda event, trace: None) as engine:
             engine.wait_for_mcp_servers()
-            switches = actions.Switches(tool_choice=options["tool_choice"])
+            tools_off = frozenset(conversation.head.tools_off if conversation.head else ())
+            switches = actions.Switches(tools_off, options["tool_choice"])
             question = actions.Question(options["text"], assistant, switches)
             trace = engine.run(actions.send(user, conversation.pk, question))
             while trace.turn.status == "waiting" and sys.stdin.isatty():

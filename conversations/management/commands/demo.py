@@ -42,6 +42,7 @@ class Command(BaseCommand):
         if assistant is None:
             raise CommandError("The offline assistant has been deleted. Add one under Models.")
         erasure.erase(_untouched(_demos_of(owner)))
+        self._report_kept(owner)
         # Its calls are approved unread, so a user's tool that has taken a built-in's name must stay out.
         others = [name for name, tool in toolbox.everything().items() if tool.source != BUILT_IN]
         switches = actions.Switches(frozenset(others), "auto")
@@ -53,8 +54,11 @@ class Command(BaseCommand):
 
     def _remove(self, owner: User | None) -> None:
         self.stdout.write(f"Erased {erasure.erase(_untouched(_demos_of(owner)))} demo conversations.")
+        self._report_kept(owner)
+
+    def _report_kept(self, owner: User | None) -> None:
         if kept := _demos_of(owner).count():
-            self.stdout.write(f"Kept {kept} that someone has changed, shared or reviewed.")
+            self.stdout.write(f"Kept {kept} demo conversations that someone has changed, shared or reviewed.")
 
 
 def _converse(

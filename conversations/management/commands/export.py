@@ -46,6 +46,8 @@ class Command(BaseCommand):
         if log.errors:
             raise CommandError("; ".join(f"{name}: {errors[0]}" for name, errors in log.errors.items()))
         total, reported = exports.count(log, kind), time.monotonic()
+        if not file.exists():
+            file.touch(mode=0o600)  # it holds what the database does
         with file.open("w", encoding="utf-8", newline="") as out:
             for done, line in enumerate(exports.lines(log, kind)):
                 out.write(line)
