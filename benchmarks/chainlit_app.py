@@ -52,7 +52,8 @@ async def one_round(history: list[dict], answer: cl.Message) -> list[dict]:
 
 @cl.on_message
 async def respond(message: cl.Message) -> None:
-    history, answer = cl.chat_context.to_openai(), cl.Message("")
+    history = cl.chat_context.to_openai()
+    answer = cl.Message("")
     while calls := await one_round(history, answer):
         outputs = await asyncio.gather(
             *(get_time(**json.loads(call["function"]["arguments"])) for call in calls)

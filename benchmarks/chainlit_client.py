@@ -23,7 +23,8 @@ def chainlit(executable: str) -> Process:
 
 class ChainlitTab:
     def __init__(self, server: Process) -> None:
-        self.server, self.http = server, session()
+        self.server = server
+        self.http = session()
 
     async def open(self) -> "ChainlitTab":
         await self.http.post(

@@ -26,7 +26,9 @@ STUCK_SECONDS = 120
 
 class Person:
     def __init__(self, tab: Tab, servers: list[Process], dice: random.Random) -> None:
-        self.tab, self.servers, self.dice = tab, servers, dice
+        self.tab = tab
+        self.servers = servers
+        self.dice = dice
         self.accepted: list[str] = []
         self.finished_calls: dict[int, str] = {}
 
@@ -65,7 +67,8 @@ class Person:
 
 def faults(people: list[Person]) -> Iterator[str]:
     stored = Counter(Message.objects.filter(role="user").values_list("content", flat=True))
-    runs, calls = Counter((harness.SCRATCH / "runs").read_text().split()), ToolCall.objects.in_bulk()
+    runs = Counter((harness.SCRATCH / "runs").read_text().split())
+    calls = ToolCall.objects.in_bulk()
     for person in people:
         yield from (
             f"{text!r} is stored {stored[text]} times" for text in person.accepted if stored[text] != 1
@@ -102,7 +105,8 @@ async def main() -> None:
     for name, default in {"--turns": 200, "--kills": 30, "--seed": 1}.items():
         parser.add_argument(name, type=int, default=default)
     options = parser.parse_args()
-    dice, kills = random.Random(options.seed), []
+    dice = random.Random(options.seed)
+    kills = []
     harness.provider()
     servers = [
         harness.tracechat(TRACECHAT_TOOLS="benchmarks/sample_tools.py")

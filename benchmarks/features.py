@@ -111,7 +111,8 @@ async def main() -> None:
         async for name, action in measurements(server, sizes):
 
             async def timed(action=action) -> float:
-                start, result = time.perf_counter(), await action()
+                start = time.perf_counter()
+                result = await action()
                 return result if isinstance(result, float) else (time.perf_counter() - start) * 1000
 
             table.setdefault(name, []).append(f"{await harness.median_of(3, timed):,.0f} ms")

@@ -12,7 +12,8 @@ from benchmarks.harness import Process, Tab
 
 async def starts(name: str, server: Process, path: str) -> None:
     await server.ready(path)
-    seconds, megabytes = [], []
+    seconds = []
+    megabytes = []
     for _ in range(3):
         server.kill()
         server.start()
@@ -36,7 +37,8 @@ async def first_token(server: Process, cookie: str) -> None:
 
 async def long_answers(server: Process, cookie: str) -> None:
     async def cost(shape: str, tokens: int) -> tuple[float, int]:
-        tab, cpu = await Tab(server, cookie).open(), server.cpu
+        tab = await Tab(server, cookie).open()
+        cpu = server.cpu
         # Several short answers, since one is near the resolution of the CPU clock.
         repeats = 3 if tokens < 10_000 else 1
         readers = [

@@ -52,7 +52,10 @@ TABLES = (Conversation, Turn, Message, Round, ToolCall)
 
 class Year:
     def __init__(self) -> None:
-        self.dice, self.ids, self.rows, self.calls = random.Random(1), count(1), defaultdict(list), 0
+        self.dice = random.Random(1)
+        self.ids = count(1)
+        self.rows = defaultdict(list)
+        self.calls = 0
         self.users = User.objects.bulk_create(User(username=name) for name in USERS)
         provider = Provider.objects.create(name="Generated")
         self.assistants = {
@@ -75,7 +78,9 @@ class Year:
         return row["id"]
 
     def conversation(self, at: datetime) -> None:
-        pk, user, parent = uuid.UUID(int=self.dice.getrandbits(128)), self.skewed(self.users).pk, None
+        pk = uuid.UUID(int=self.dice.getrandbits(128))
+        user = self.skewed(self.users).pk
+        parent = None
         model = self.skewed(MODELS if (timezone.now() - at).days > 180 else MODELS[:-1])
         origin = self.dice.choices(["model", "provider", "import"], [989, 10, 1])[0]
         by = {
@@ -113,7 +118,8 @@ class Year:
 
     def call(self, at: datetime) -> dict:
         self.calls += 1
-        name, output = self.skewed(TOOLS), self.words(300)
+        name = self.skewed(TOOLS)
+        output = self.words(300)
         ((status, failure),) = self.dice.choices(list(ENDINGS), list(ENDINGS.values()))
         return {
             "name": name,
@@ -149,7 +155,8 @@ class Year:
 
 
 def generate(calls: int) -> None:
-    year, start = Year(), timezone.now() - timedelta(days=365)
+    year = Year()
+    start = timezone.now() - timedelta(days=365)
     while year.calls < calls:
         year.conversation(start + timedelta(days=365 * year.calls / calls))
         if len(year.rows[ToolCall]) > 5000 or year.calls >= calls:

@@ -60,7 +60,9 @@ class Process:
         self, *command: object, port: int, cwd: Path = ROOT, stderr: object = None, **env: object
     ) -> None:
         self.stderr = stderr
-        self.command, self.port, self.cwd = [str(part) for part in command], port, cwd
+        self.command = [str(part) for part in command]
+        self.port = port
+        self.cwd = cwd
         self.env = os.environ | {"DJANGO_ALLOW_ASYNC_UNSAFE": ""} | {k: str(v) for k, v in env.items()}
         self.url = f"http://127.0.0.1:{port}"
         self.start()
@@ -128,7 +130,8 @@ def session(cookie: str = "") -> aiohttp.ClientSession:
 
 async def sign_in(server: Process, count: int, **fields: object) -> list[tuple[User, str]]:
     """New accounts, each with the cookies that the sign-in form gave it."""
-    password, slots = make_password(PASSWORD), asyncio.Semaphore(2)
+    password = make_password(PASSWORD)
+    slots = asyncio.Semaphore(2)
 
     async def one() -> tuple[User, str]:
         user = User.objects.create(username=uuid.uuid4().hex, password=password, **fields)
@@ -146,7 +149,9 @@ class Reader:
     """The timings of one answer."""
 
     def __init__(self) -> None:
-        self.sent, self.first, self.bytes = time.time() * 1000, None, 0
+        self.sent = time.time() * 1000
+        self.first = None
+        self.bytes = 0
         self.lags: dict[str, float] = {}
 
     def feed(self, text: str) -> None:
@@ -159,7 +164,8 @@ class Reader:
 
 class Tab:
     def __init__(self, server: Process, cookie: str) -> None:
-        self.server, self.http = server, session(cookie)
+        self.server = server
+        self.http = session(cookie)
 
     async def open(self, path: str = "/") -> "Tab":
         page = await (await self.http.get(self.server.url + path)).text()
@@ -181,7 +187,9 @@ class Tab:
             return response
 
     async def ask(self, prompt: str) -> Reader:
-        reader, line, has_begun = Reader(), "", False
+        reader = Reader()
+        line = ""
+        has_begun = False
         form = {"text": prompt, "assistant": self.assistant, "key": uuid.uuid4().hex}
         posting = asyncio.create_task(self.post(f"{self.path}send/", **form))
         async for message in self.socket:

@@ -12,7 +12,9 @@ from benchmarks import harness
 from benchmarks.chainlit_client import ChainlitTab, chainlit
 from benchmarks.harness import Process, Reader, Tab, percentile
 
-SPREAD_SECONDS, FIRST_TOKEN_MS, LAG_MS = 4, 500, 150
+SPREAD_SECONDS = 4
+FIRST_TOKEN_MS = 500
+LAG_MS = 150
 
 
 async def one_run(server: Process, tabs: list) -> tuple[float, ...]:
@@ -63,7 +65,8 @@ async def main() -> None:
     parser.add_argument("--chainlit-users", type=int, nargs="+", default=[30, 40, 50, 55, 60])
     parser.add_argument("--runs", type=int, default=3)
     options = parser.parse_args()
-    provider, server = harness.provider(), harness.tracechat()
+    provider = harness.provider()
+    server = harness.tracechat()
     await server.ready()
     accounts = await harness.sign_in(server, max(options.users))
     harness.pin(1, provider.child, psutil.Process())

@@ -36,7 +36,9 @@ class Culprit:
     """An admin whose requests may be refused. Each case checks what became of them."""
 
     def __init__(self, server: Process, user: object, cookie: str) -> None:
-        self.server, self.user, self.cookie = server, user, cookie
+        self.server = server
+        self.user = user
+        self.cookie = cookie
 
     async def open(self, path: str = "/") -> Tab:
         self.tab = await Tab(self.server, self.cookie).open(path)
@@ -196,7 +198,8 @@ class Watch:
     """The longest waits of those who have done nothing wrong, and the most memory in use."""
 
     def __init__(self, server: Process, tab: Tab) -> None:
-        self.server, self.tab = server, tab
+        self.server = server
+        self.tab = tab
         self.health = self.stream = self.megabytes = self.helpers_megabytes = 0.0
         self.is_over = False
 

@@ -50,12 +50,16 @@ def script(body: dict) -> tuple[list, dict]:
 
         strict.check_chat(body)  # a history that a real provider would refuse ends in a failed turn
         names = ["once", "repeatable", *(["once_approved"] if "approval" in options else [])]
-        calls, options = [(name, {"key": uuid.uuid4().hex}) for name in names], {"tokens": 60, "stamps": 1}
+        calls = [(name, {"key": uuid.uuid4().hex}) for name in names]
+        options = {"tokens": 60, "stamps": 1}
     elif prompt.startswith("many"):
-        name, count = options.pop("tool"), int(options.pop("count"))
-        calls, options = [(name, options)] * count, {"tokens": 1}
+        name = options.pop("tool")
+        count = int(options.pop("count"))
+        calls = [(name, options)] * count
+        options = {"tokens": 1}
     elif prompt.startswith("big"):
-        calls, options = [("big", options)], {"tokens": 1}
+        calls = [("big", options)]
+        options = {"tokens": 1}
     return calls if body["messages"][-1]["role"] == "user" else [], options
 
 
@@ -80,7 +84,8 @@ async def complete(body: dict, writer: asyncio.StreamWriter) -> None:
     if body["model"] == "hang":
         await asyncio.Event().wait()
     calls, options = script(body)
-    tokens, rate = 0 if calls else int(options.get("tokens", 400)), int(options.get("rate", 50))
+    tokens = 0 if calls else int(options.get("tokens", 400))
+    rate = int(options.get("rate", 50))
     writer.write(b"HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\ntransfer-encoding: chunked\r\n\r\n")
     for index, (name, arguments) in enumerate(calls):
         function = {"name": name, "arguments": ""}
@@ -100,7 +105,8 @@ async def complete(body: dict, writer: asyncio.StreamWriter) -> None:
             await writer.drain()
             await asyncio.sleep(0.002)
     opening, pattern = SHAPES[options.get("shape", "mixed")]
-    words, start = cycle(word.replace("¦", "|") for word in pattern.split("|")), time.monotonic()
+    words = cycle(word.replace("¦", "|") for word in pattern.split("|"))
+    start = time.monotonic()
     for n in range(tokens):
         is_stamp = n % int(options.get("stamps", 20)) == 0
         event(

@@ -45,7 +45,8 @@ def queries() -> list[str]:
 
 
 def pages() -> dict[str, list[str]]:
-    dice, ids = random.Random(1), list(ToolCall.objects.values_list("pk", flat=True))
+    dice = random.Random(1)
+    ids = list(ToolCall.objects.values_list("pk", flat=True))
     lists = queries()
     return {
         "List, last 7 days": [f"/review/?{query}" for query in lists],
@@ -84,7 +85,8 @@ async def time_pages(reviewer: Tab, runs: int) -> None:
 
 
 async def peak_megabytes(process: psutil.Process, work: Awaitable) -> float:
-    task, peak = asyncio.ensure_future(work), 0
+    task = asyncio.ensure_future(work)
+    peak = 0
     while not task.done():
         peak = max(peak, process.memory_info().rss if process.is_running() else 0)
         await asyncio.wait([task], timeout=0.1)
@@ -99,7 +101,8 @@ async def time_exports(reviewer: Tab, kinds: list[str]) -> None:
             reviewer.server.child, fetch(reviewer, f"/review/export/{kind}/?when=all")
         )
         print(f"Download {kind}: {time.time() - start:.0f} s, server's peak {peak:.0f} MB", flush=True)
-    start, command = time.time(), Process(sys.executable, "manage.py", "export", "csv", os.devnull, port=0)
+    start = time.time()
+    command = Process(sys.executable, "manage.py", "export", "csv", os.devnull, port=0)
     peak = await peak_megabytes(command.child, asyncio.to_thread(command.child.wait))
     assert command.child.returncode == 0
     print(f"`export csv`: {time.time() - start:.0f} s, peak {peak:.0f} MB", flush=True)

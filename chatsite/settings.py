@@ -79,7 +79,8 @@ if PUBLIC_URL.startswith("https:"):
     SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
     AXES_CLIENT_IP_CALLABLE = "chatsite.middleware.address_behind_proxy"
 # Cookies ignore ports, so the default names would collide with other Django sites on localhost.
-SESSION_COOKIE_NAME, CSRF_COOKIE_NAME = "tracechat_session", "tracechat_csrf"
+SESSION_COOKIE_NAME = "tracechat_session"
+CSRF_COOKIE_NAME = "tracechat_csrf"
 CSRF_FAILURE_VIEW = "conversations.web.errors.csrf_failure"
 
 INSTALLED_APPS = [

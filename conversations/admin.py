@@ -47,7 +47,8 @@ class ReadOnlyAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
 class ToolFilter(admin.SimpleListFilter):
     """Lists today's tools, where the stock filter would read the whole log for names."""
 
-    title, parameter_name = _("tool"), "tool"
+    title = _("tool")
+    parameter_name = "tool"
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
         return [(name, name) for name in toolbox.everything()]

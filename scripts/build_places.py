@@ -64,10 +64,13 @@ def other_names(city: dict[str, Any]) -> Iterator[str]:
 
 def main() -> None:
     cities = sorted(geonames.get_cities().values(), key=lambda city: (-city["population"], city["geonameid"]))
-    countries, regions = geonames.get_countries(), first_level()
-    rows, index = [], defaultdict(dict)
+    countries = geonames.get_countries()
+    regions = first_level()
+    rows = []
+    index = defaultdict(dict)
     for number, city in enumerate(cities):
-        country, region = city["countrycode"], f"{city['countrycode']}.{city['admin1code']}"
+        country = city["countrycode"]
+        region = f"{city['countrycode']}.{city['admin1code']}"
         label = [city["name"], *regions.get(region, [])[:1], countries[country]["name"].strip()]
         position = f"{city['latitude']:.2f}\t{city['longitude']:.2f}\t{city['timezone']}"
         codes = f"{country} {region}" if region in regions else country

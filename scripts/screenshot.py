@@ -34,7 +34,8 @@ def main() -> None:
         unset = dict.fromkeys(
             ["OPENAI_API_KEY", "OPENAI_BASE_URL", "DATABASE_URL", "REDIS_URL", "TRACECHAT_URL"], ""
         )
-        env, manage = os.environ | unset | {"TRACECHAT_DATA_DIR": data}, [sys.executable, "manage.py"]
+        env = os.environ | unset | {"TRACECHAT_DATA_DIR": data}
+        manage = [sys.executable, "manage.py"]
         subprocess.run([*manage, "demo"], env=env, check=True)
         with subprocess.Popen(
             [*manage, "serve", "--port", "0"], env=env, stdout=subprocess.PIPE, text=True

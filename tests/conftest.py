@@ -124,7 +124,10 @@ class Chat:
     """One conversation, run by the real engine on a thread of this process."""
 
     def __init__(self, user, assistant, threads):
-        self.user, self.assistant, self.pk, self.threads = user, assistant, uuid.uuid4(), threads
+        self.user = user
+        self.assistant = assistant
+        self.pk = uuid.uuid4()
+        self.threads = threads
 
     def question(self, text, assistant=None, tools=None, tool_choice="", **options):
         off = toolbox.everything().keys() - set(tools) if tools is not None else ()

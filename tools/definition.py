@@ -68,7 +68,8 @@ def tool(function: Any = None, /, *, schema: Json | None = None, **options: Any)
 
 def _define(function: Callable[..., object], schema: Json | None, options: Json) -> Tool:
     docstring = docstring_parser.parse(function.__doc__ or "")
-    name, description = function.__name__, (docstring.description or "").strip()
+    name = function.__name__
+    description = (docstring.description or "").strip()
     if schema is None:
         parameters, validate = signatures.derive(function, docstring)
     else:
@@ -77,7 +78,8 @@ def _define(function: Callable[..., object], schema: Json | None, options: Json)
             name = declared.get("name", name)
             description = declared.get("description", description)
             schema = declared.get("parameters") or {}
-        parameters, validate = schema, arguments.schema_validator(schema)
+        parameters = schema
+        validate = arguments.schema_validator(schema)
     parameters = schemas.portable(parameters)
     if not LEGAL_NAME.fullmatch(name):
         raise ValueError(f"the tool name {name!r} must be 1 to 64 ASCII letters, digits, _ or -")

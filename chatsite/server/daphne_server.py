@@ -28,7 +28,8 @@ MAX_BODY_BYTES = max(settings.MAX_IMPORT_BYTES, settings.DATA_UPLOAD_MAX_MEMORY_
 MAX_HELD_BYTES = 3 * MAX_BODY_BYTES
 LARGE_BODY_BYTES = 500_000
 MAX_UNSENT_BYTES = 1_000_000
-SOCKET_STALL_SECONDS, DOWNLOAD_STALL_SECONDS = 3.0, 60.0
+SOCKET_STALL_SECONDS = 3.0
+DOWNLOAD_STALL_SECONDS = 60.0
 LAST_REQUESTS_SECONDS = 2
 
 
@@ -48,7 +49,9 @@ class BoundedRequest(WebRequest):  # type: ignore[misc]
             super().handleContentChunk(data)
 
     def requestReceived(self, command: bytes, path: bytes, version: bytes) -> None:
-        self.method, self.uri, self.clientproto = command, path, version
+        self.method = command
+        self.uri = path
+        self.clientproto = version
         if self.received > MAX_BODY_BYTES:
             self.basic_error(413, b"Content Too Large", "The limit is TRACECHAT_MAX_IMPORT_BYTES.")
         elif self.server.is_leaving:
@@ -82,7 +85,9 @@ class Server(Daphne):  # type: ignore[misc]
             signal_handlers=threading.current_thread() is threading.main_thread(),  # not so under `runserver`
         )
         self.endpoints: list[str] = []
-        self.listener, self.on_ready, self.has_model = listener, on_ready, has_model
+        self.listener = listener
+        self.on_ready = on_ready
+        self.has_model = has_model
 
     def held_bytes(self) -> int:
         return sum(
@@ -171,7 +176,8 @@ def _write_at_once(transport: Any) -> None:
                 data = data[transport.socket.send(data) :]
         buffer(data)
 
-    buffer, transport.write = transport.write, write
+    buffer = transport.write
+    transport.write = write
 
 
 def _unsent(transport: Any) -> int:

@@ -43,7 +43,8 @@ def listing(user: User, search: str = "", offset: int = 0) -> Json:
 
 
 def day_heading(moment: datetime) -> str:
-    day, today = timezone.localdate(moment), timezone.localdate()
+    day = timezone.localdate(moment)
+    today = timezone.localdate()
     if today - day < timedelta(days=7):
         return {0: _("Today"), 1: _("Yesterday")}.get(max(0, (today - day).days), _("Last 7 days"))
     return date_format(day, "YEAR_MONTH_FORMAT")

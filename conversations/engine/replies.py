@@ -111,7 +111,8 @@ def _origin(conversation: Conversation, asked: ReplyCall) -> str:
 async def _verdict(call: ToolCall, asked: ReplyCall, request: Request, reply: Reply) -> Outcome | None:
     if asked.kind == "hosted":
         return Outcome(asked.hosted_output, Failure.TOOL_ERROR if asked.hosted_failed else None)
-    offered, tool = [spec["name"] for spec in request.tools], toolbox.everything().get(call.name)
+    offered = [spec["name"] for spec in request.tools]
+    tool = toolbox.everything().get(call.name)
     if request.choice == "none":
         return Outcome("Tools are switched off for this message. Answer without them.", Failure.NOT_ALLOWED)
     if tool is None or call.name not in offered:

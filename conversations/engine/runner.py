@@ -40,7 +40,8 @@ async def run_turn(run: Run) -> None:
 
 
 async def _advance(run: Run) -> None:
-    trace, turn = run.trace, run.trace.turn
+    trace = run.trace
+    turn = run.trace.turn
     if turn.crashes > MAX_CRASHES:
         return await _fail(run, "crashes", f"The server went down {turn.crashes} times during this turn.")
     await toolbox.hub().wait_for(turn.tools)

@@ -26,7 +26,8 @@ logger = logging.getLogger(__name__)
 
 class Worker:
     def __init__(self, listener: Listener, takes_over: bool) -> None:
-        self.listener, self.takes_over = listener, takes_over
+        self.listener = listener
+        self.takes_over = takes_over
         self.tasks: dict[int, asyncio.Task[None]] = {}
         self.runs: dict[int, Run] = {}
         self._again: set[int] = set()

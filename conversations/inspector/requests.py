@@ -50,7 +50,8 @@ def as_curl(round_: Round, trace: Trace) -> str:
 
 
 def request_views(view: TurnPresenter) -> Iterator[RequestPresenter]:
-    trace, pasts = view.trace, {}
+    trace = view.trace
+    pasts = {}
     previous: list[Json] | None = None
     for each in view.rounds:
         options = each.round.options.value
@@ -59,10 +60,12 @@ def request_views(view: TurnPresenter) -> Iterator[RequestPresenter]:
             pasts[each.round.options_id] = transcript.earlier_turns(trace.turn, options)
         request = transcript.request_of(each.round, trace, pasts[each.round.options_id])
         body = wire.body(request)
-        items, tools = body.pop(wire.history_key), body.pop("tools", [])
+        items = body.pop(wire.history_key)
+        tools = body.pop("tools", [])
         # A turn's first request adds its question to what the turn before had.
         known = len(previous) if previous is not None else len(items) - 1 if trace.turn.depth else 0
-        previous, start = items, max(0, len(items) - MAX_ITEMS)
+        previous = items
+        start = max(0, len(items) - MAX_ITEMS)
         shown = [(_excerpt(item), n >= known) for n, item in enumerate(items[start:], start)]
         yield RequestPresenter(
             each, url_of(each.round), _pretty(body), _pretty(tools), len(tools), shown, start, _reply(each)

@@ -15,7 +15,8 @@ from conversations.web.http import Request, plain_text
 
 @require_GET
 def show(request: Request, pk: int) -> HttpResponse:
-    trace, tab = _trace(request.user, pk), request.GET.get("tab")
+    trace = _trace(request.user, pk)
+    tab = request.GET.get("tab")
     view = TurnPresenter(trace)
     context = {"view": view, "turn": trace.turn, "tab": tab if tab in ("requests", "usage") else "sequence"}
     if tab == "requests" and _may_see_requests(request.user, trace):

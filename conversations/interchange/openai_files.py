@@ -118,9 +118,13 @@ def _check_size(text: str) -> None:
 
 
 def _documents(text: str) -> Iterator[tuple[int, Any]]:
-    decoder, position, line, counted = json.JSONDecoder(), 0, 1, 0
+    decoder = json.JSONDecoder()
+    position = 0
+    line = 1
+    counted = 0
     while (gap := WHITESPACE.match(text, position)) and gap.end() < len(text):
-        line, counted = line + text.count("\n", counted, gap.end()), gap.end()
+        line = line + text.count("\n", counted, gap.end())
+        counted = gap.end()
         value, position = decoder.raw_decode(text, gap.end())
         yield line, value
 

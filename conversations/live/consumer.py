@@ -33,7 +33,8 @@ _sockets_of: Counter[int] = Counter()
 class ConversationConsumer(AsyncWebsocketConsumer):
     async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
         """The stock dispatch starts a task and visits the shared database thread for every message."""
-        self.scope, self.base_send = scope, send
+        self.scope = scope
+        self.base_send = send
         await receive()
         pk = scope["url_route"]["kwargs"].get("pk")
         user = None

@@ -59,7 +59,8 @@ class MarkdownStream:
             return []  # a block with nowhere to cut is sent again only as it grows by a tenth
         self._rendered_length = len(source)
         writes: list[Write] = []
-        place, fresh = "here", ""
+        place = "here"
+        fresh = ""
         if self._closing and (end := _block_end(self._context + source[self._start :], 0)) is not None:
             end = self._start + max(0, end - len(self._context))
             place, fresh = self._leave_long_block(source, end, writes)
@@ -85,7 +86,8 @@ class MarkdownStream:
         return shell[2] if shell else html if text.strip() else ""
 
     def _leave_long_block(self, source: str, end: int, writes: list[Write]) -> Write:
-        rest, closing = self._render_open(source[self._start : end]), self._closing
+        rest = self._render_open(source[self._start : end])
+        closing = self._closing
         self._context = self._closing = ""
         if end - self._block_start <= highlighting.MAX_CHARS:
             del self._finished[self._block_index :]
@@ -103,15 +105,19 @@ class MarkdownStream:
             return ""
         html = shell[2] + ({" ": " ", "\n": "<br />\n"}.get(text[cut - 1], "") if shell[1] == "<p>" else "")
         if not self._closing:
-            self._block_start, self._block_index = self._start, len(self._finished)
-            self._context, self._closing, html = context, shell[3], shell[1] + html
+            self._block_start = self._start
+            self._block_index = len(self._finished)
+            self._context = context
+            self._closing = shell[3]
+            html = shell[1] + html
         self._start += cut
         return self._keep(html)
 
 
 def _cutting_point(context: str, text: str) -> tuple[str, int]:
     """The lines that the rest of the block needs ahead of it, and where that rest begins."""
-    whole, last_line = (context + text).lstrip("\n"), text.rfind("\n") + 1
+    whole = (context + text).lstrip("\n")
+    last_line = text.rfind("\n") + 1
     if FENCE.match(whole.partition("\n")[0]):
         return whole.partition("\n")[0] + "\n", last_line
     if head := TABLE_HEAD.match(whole):
@@ -154,7 +160,8 @@ def _block_end(source: str, position: int) -> int | None:
                 first = line
                 is_code_block = bool(FENCE.match(line))
             fence = opened[1] if (opened := FENCE.match(line)) else ""
-        position, previous = position + len(line), line
+        position = position + len(line)
+        previous = line
     return None
 
 

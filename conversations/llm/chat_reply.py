@@ -38,7 +38,8 @@ class ChatReply(Reply):
     def finish(self) -> None:
         if self._reasoning_field and not (self._reasoning_field == "reasoning" and self.private):
             self.private[self._reasoning_field] = self.reasoning.read(final=True)
-        assembled, self.calls = self.calls, []
+        assembled = self.calls
+        self.calls = []
         for call in assembled:
             self._keep(call)
         super().finish()
@@ -88,14 +89,16 @@ class ChatReply(Reply):
 
     def _add_call_piece(self, piece: Json) -> None:
         inner = piece.get("function") or piece.get("custom") or {}
-        call_id, name = str(piece.get("id") or ""), str(inner.get("name") or "")
+        call_id = str(piece.get("id") or "")
+        name = str(inner.get("name") or "")
         arguments = inner.get("arguments", inner.get("input"))
         text = arguments if isinstance(arguments, str | None) else json.dumps(arguments, ensure_ascii=False)
         call = self._nearest_call(piece.get("index"), call_id, name)
         if call is None or self._starts_another(call, call_id, name, text or ""):
             call = self.open_call()
             self._indexes.append(piece.get("index"))
-        call.id, call.name = call.id or call_id, _joined(call.name, name)
+        call.id = call.id or call_id
+        call.name = _joined(call.name, name)
         call.arguments.add(text or "")
         if piece.get("custom"):
             call.kind = "custom"
@@ -140,7 +143,8 @@ class ChatReply(Reply):
             part.name = call.name
             part.arguments.add(arguments)
             if n == 0:
-                part.id, part.private = call.id, call.private
+                part.id = call.id
+                part.private = call.private
 
 
 def _joined(name: str, more: str) -> str:

@@ -15,7 +15,8 @@ from conversations.llm.sse import DONE
 
 CLIENT = "conversations.llm.client"
 # How long usage may trail a finished reply, and the close, which frees the connection, may trail [DONE].
-USAGE_SECONDS, CLOSE_SECONDS = 5, 0.2
+USAGE_SECONDS = 5
+CLOSE_SECONDS = 0.2
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,8 @@ async def exchange(
 ) -> None:
     """Fill in the reply. On a ProviderError, it keeps what had arrived."""
     transport = endpoint.transport or await http_transport()
-    wire, loop = FORMATS[endpoint.api], asyncio.get_running_loop()
+    wire = FORMATS[endpoint.api]
+    loop = asyncio.get_running_loop()
     reply.tool_names = [tool["name"] for tool in request.tools]
     reply.max_calls = limits.calls
     silence = limits.silence
@@ -62,7 +64,8 @@ async def exchange(
                     _feed(reply, events)
                 finally:
                     on_progress()
-                size_before, size = size, reply.size
+                size_before = size
+                size = reply.size
                 if size > limits.chars:
                     detail = f"The limit is {limits.chars:,} characters (TRACECHAT_MAX_REPLY_CHARS)."
                     raise ProviderError(Cause.TOO_LONG, detail)

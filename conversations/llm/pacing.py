@@ -4,7 +4,8 @@ import asyncio
 
 INTERVAL = 0.05
 # With many streams the tick slows down, to at most this, which leaves time for starting new turns.
-BUSY_INTERVAL, SECONDS_PER_STREAM = 0.11, 0.0009
+BUSY_INTERVAL = 0.11
+SECONDS_PER_STREAM = 0.0009
 
 _waiting: dict[asyncio.AbstractEventLoop, list[asyncio.Future[None]]] = {}
 _last_count = 0

@@ -27,7 +27,8 @@ class ReplyCall:
 class Reply:
     def __init__(self, secret: str = "") -> None:
         self.secret = secret
-        self.text, self.reasoning = StreamedText(secret), StreamedText(secret)
+        self.text = StreamedText(secret)
+        self.reasoning = StreamedText(secret)
         self.tool_names: list[str] = []
         self.calls: list[ReplyCall] = []
         self.max_calls = 640
@@ -44,7 +45,8 @@ class Reply:
         """Settle the reply once the stream has closed. Raises unless it is whole and says something."""
         self.private = clean_json(self.private, self.secret)
         for call in self.calls:
-            call.id, call.name = clean(call.id, self.secret), clean(call.name, self.secret)
+            call.id = clean(call.id, self.secret)
+            call.name = clean(call.name, self.secret)
             call.private = clean_json(call.private, self.secret)
             call.hosted_output = clean(call.hosted_output, self.secret)
         if self.finish_reason not in ORDINARY_ENDINGS:

@@ -59,7 +59,8 @@ class ResponsesReply(Reply):
 
     def _slot(self, event: Json) -> int:
         """Which item an event is about. Some servers repeat the index, and others change the id."""
-        kind, index = event.get("type", ""), event.get("output_index")
+        kind = event.get("type", "")
+        index = event.get("output_index")
         item_id = event.get("item_id") or (event.get("item") or {}).get("id") or index
         if item_id is None and "item" not in event and "delta" not in event:
             return 0

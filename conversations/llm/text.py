@@ -48,7 +48,8 @@ class StreamedText:
             if self._secret:
                 text = text.replace(self._secret, self._secret[:HARMLESS] + REDACTED)
             cut = len(text) if final else max(len(shown), self._safe_length(text))
-            self._text, self._held = self._text + clean(text[len(shown) : cut]), text[cut:]
+            self._text = self._text + clean(text[len(shown) : cut])
+            self._held = text[cut:]
         return self._text
 
     def _safe_length(self, text: str) -> int:

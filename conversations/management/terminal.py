@@ -35,7 +35,8 @@ class Printer:
             text = trace.said(round_)[0]
             if len(text) > self.printed.get(round_.pk, 0):
                 self.out.write(printable(text[self.printed.get(round_.pk, 0) :]))
-                self.printed[round_.pk], self.mid_line = len(text), True
+                self.printed[round_.pk] = len(text)
+                self.mid_line = True
             if round_.cause and round_ is not trace.rounds[-1]:
                 self._once(round_, f"↻ {round_.error or round_.cause}")
             for call in trace.calls_of(round_):

@@ -34,7 +34,8 @@ class Conversation(models.Model):
     fingerprint = models.CharField(max_length=64, blank=True)
 
     class Meta:
-        verbose_name, verbose_name_plural = _("conversation"), _("conversations")
+        verbose_name = _("conversation")
+        verbose_name_plural = _("conversations")
         constraints = [
             models.UniqueConstraint(
                 fields=["fingerprint", "owner"], condition=~models.Q(fingerprint=""), name="imported_once"

@@ -13,7 +13,8 @@ class Price(models.Model):
     )
 
     class Meta:
-        verbose_name, verbose_name_plural = _("price"), _("prices")
+        verbose_name = _("price")
+        verbose_name_plural = _("prices")
 
     def __str__(self) -> str:
         return self.model

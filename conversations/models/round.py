@@ -38,7 +38,8 @@ class Round(models.Model):
     @property
     def has_private_prompt(self) -> bool:
         """Marked so when it was sent, or now. Without an assistant to ask, it counts as marked."""
-        options, assistant = self.options.value, self.turn.assistant
+        options = self.options.value
+        assistant = self.turn.assistant
         return options["author"] != "import" and (
             options["private_prompt"] or not assistant or assistant.prompt_is_private
         )

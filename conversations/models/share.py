@@ -27,7 +27,8 @@ class Share(models.Model):
     frozen = CleanText()
 
     class Meta:
-        verbose_name, verbose_name_plural = _("share link"), _("share links")
+        verbose_name = _("share link")
+        verbose_name_plural = _("share links")
 
     def __str__(self) -> str:
         return f"{self.token[:6]}…"

@@ -22,14 +22,16 @@ def insert(*rows: Model) -> None:
                 sql, [field.get_db_prep_save(field.pre_save(row, True), database) for field in fields]
             )
             row.pk = cursor.fetchall()[0][0]
-            row._state.adding, row._state.db = False, "default"
+            row._state.adding = False
+            row._state.db = "default"
 
 
 def update(rows: Sequence[Model], names: tuple[str, ...], where: str = "") -> int:
     """Save these fields of each row, if the SQL condition holds. Returns how many rows it did hold for."""
     if not rows:
         return 0
-    database, (sql, fields) = connections["default"], _update(type(rows[0]), names)
+    database = connections["default"]
+    (sql, fields) = _update(type(rows[0]), names)
     values = [[f.get_db_prep_save(f.pre_save(row, False), database) for f in fields] for row in rows]
     with database.cursor() as cursor:
         cursor.executemany(f"{sql} AND {where}" if where else sql, values)
@@ -39,7 +41,8 @@ def update(rows: Sequence[Model], names: tuple[str, ...], where: str = "") -> in
 @cache
 def _insert(model: Any) -> tuple[str, list[Any]]:
     fields = [field for field in model._meta.concrete_fields if not field.primary_key]
-    columns, marks = ", ".join(f'"{field.column}"' for field in fields), ", ".join(["%s"] * len(fields))
+    columns = ", ".join(f'"{field.column}"' for field in fields)
+    marks = ", ".join(["%s"] * len(fields))
     return f'INSERT INTO "{model._meta.db_table}" ({columns}) VALUES ({marks}) RETURNING id', fields
 
 

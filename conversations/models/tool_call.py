@@ -101,7 +101,8 @@ class ToolCall(models.Model):
     progress = ""
 
     class Meta:
-        verbose_name, verbose_name_plural = _("tool call"), _("tool calls")
+        verbose_name = _("tool call")
+        verbose_name_plural = _("tool calls")
         permissions = [("review", "Can review all users' tool calls")]
         indexes = log_indexes.INDEXES
 

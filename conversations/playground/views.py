@@ -16,7 +16,8 @@ from conversations.web.http import Request, number
 
 
 def index(request: Request) -> HttpResponse:
-    tools, hub = toolbox.everything(), toolbox.hub()
+    tools = toolbox.everything()
+    hub = toolbox.hub()
     if not request.user.is_staff:
         offered = {
             name for a in Assistant.available_to(request.user) for name in toolbox.offered(a, request.user)

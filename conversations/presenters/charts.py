@@ -5,8 +5,12 @@ from dataclasses import dataclass
 
 from conversations.llm.request import Json
 
-WIDTH, HEIGHT = 480, 170
-LEFT, RIGHT, TOP, BOTTOM = 44, 8, 18, 24
+WIDTH = 480
+HEIGHT = 170
+LEFT = 44
+RIGHT = 8
+TOP = 18
+BOTTOM = 24
 LABEL_WIDTH = 56
 # Past this many points, each is too small to point at, and a series is drawn as one path.
 MAX_MARKS = 200
@@ -32,8 +36,12 @@ class Series:
 
 class ChartLayout:
     def __init__(self, chart: Json, width: int = WIDTH) -> None:
-        self.width, self.height, self.left = width, HEIGHT, LEFT
-        self.kind, self.unit, self.labels = chart["kind"], chart["unit"], chart["labels"]
+        self.width = width
+        self.height = HEIGHT
+        self.left = LEFT
+        self.kind = chart["kind"]
+        self.unit = chart["unit"]
+        self.labels = chart["labels"]
         self._chart = chart
         known = [value for _, values in chart["series"] for value in values if value is not None] or [0]
         self._low, self._high = (

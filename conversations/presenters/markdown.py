@@ -41,7 +41,8 @@ def has_fence(source: str) -> bool:
 
 
 def _link(match: re.Match[str]) -> str:
-    address, label = match[1], IMAGE.sub(r"🖼 \2", match[2])
+    address = match[1]
+    label = IMAGE.sub(r"🖼 \2", match[2])
     if label.startswith("http") and (end := BARE_LINK_END.search(label)) and "<" not in label:
         bare = label[: end.start()]  # Chinese puts no space after an address
         return _anchor(bare, bare) + label[end.start() :]

@@ -59,7 +59,8 @@ class RoundPresenter:
 
     @cached_property
     def calls(self) -> list[CallPresenter]:
-        trace, timeline = self.view.trace, self.view.timeline
+        trace = self.view.trace
+        timeline = self.view.timeline
         drafted = [
             ToolCall(
                 round_id=self.round.pk,
@@ -126,7 +127,8 @@ class TurnPresenter:
 
     @property
     def heading(self) -> str:
-        count, requests = len(self.calls), len(self.rounds)
+        count = len(self.calls)
+        requests = len(self.rounds)
         if not count:
             return ngettext("%(count)d request", "%(count)d requests", requests) % {"count": requests}
         if count > 1 and self.timeline.total and any(len(round_.calls) == count for round_ in self.rounds):
@@ -174,7 +176,8 @@ class TurnPresenter:
 
     @property
     def notes(self) -> Iterator[str]:
-        rounds, choice = self.trace.rounds, self.trace.turn.tool_choice
+        rounds = self.trace.rounds
+        choice = self.trace.turn.tool_choice
         first = next((round_ for round_ in rounds if round_.succeeded), None)
         if skipped := rounds and rounds[-1].skipped_turns:
             yield ngettext(
@@ -193,7 +196,8 @@ class TurnPresenter:
     def version(self) -> dict[str, int | None] | None:
         if len(self.versions) < 2:
             return None
-        at, padded = self.versions.index(self.trace.turn.pk), [None, *self.versions, None]
+        at = self.versions.index(self.trace.turn.pk)
+        padded = [None, *self.versions, None]
         return {"number": at + 1, "count": len(self.versions), "previous": padded[at], "next": padded[at + 2]}
 
 

@@ -46,7 +46,8 @@ class _Formatter:
     """Stops at a budget, so that a huge value cannot freeze the page. The raw view has it all."""
 
     def __init__(self, complete: bool) -> None:
-        self.complete, self.cells = complete, MAX_CELLS
+        self.complete = complete
+        self.cells = MAX_CELLS
 
     def html(self, value: Any) -> str:
         self.cells -= 1

@@ -142,7 +142,8 @@ class AssistantForm(AssistantModelForm):
         return name
 
     def clean_hosted_tools(self) -> list[Json]:
-        provider, chosen = self.cleaned_data.get("provider"), self.cleaned_data["hosted_tools"]
+        provider = self.cleaned_data.get("provider")
+        chosen = self.cleaned_data["hosted_tools"]
         if chosen and provider and provider.wire_format != "responses":
             raise forms.ValidationError(_("These need a provider on the Responses API."))
         return [HOSTED_TOOLS[name] for name in chosen]
@@ -174,7 +175,8 @@ class AssistantForm(AssistantModelForm):
         super().clean()
         self._check_that_nobody_saved_meanwhile()
         data = self.cleaned_data
-        provider, choice = data.get("provider"), data.get("tool_choice", "auto")
+        provider = data.get("provider")
+        choice = data.get("tool_choice", "auto")
         if provider and provider.kind != Provider.Kind.ENVIRONMENT and not data.get("model"):
             self.add_error("model", _("Choose a model, or type its name."))
         if choice not in ("auto", "none", *data.get("tools", [])):

@@ -42,7 +42,8 @@ def index(request: Request) -> HttpResponse:
 def provider(request: Request, pk: int | None = None) -> HttpResponse:
     """Every button posts in the background, so a typed key never has to come back in a page."""
     instance = _stored_provider(pk) if pk else Provider(**PRESETS[0]._asdict())
-    form, action = ProviderForm(request.POST or None, instance=instance), request.POST.get("action")
+    form = ProviderForm(request.POST or None, instance=instance)
+    action = request.POST.get("action")
     if request.method != "POST":
         return render(request, "providers/provider.html", {"form": form, "presets": PRESETS})
     if (
@@ -79,10 +80,8 @@ def assistant(request: Request, pk: int | None = None) -> HttpResponse:
 @for_admins
 @require_POST
 def try_assistant(request: Request) -> HttpResponse:
-    chosen, report = (
-        request.POST.get("provider", ""),
-        {"problem": _("Choose a provider that is not the offline demo.")},
-    )
+    chosen = request.POST.get("provider", "")
+    report = {"problem": _("Choose a provider that is not the offline demo.")}
     if (
         found := Provider.objects.exclude(kind=Provider.Kind.DEMO)
         .filter(archived_at=None, pk=chosen if chosen.isdecimal() else 0)
@@ -114,7 +113,8 @@ def _stored_provider(pk: int) -> Provider:
 
 def _save(form: ProviderForm) -> HttpResponse:
     with writing():
-        saved, model = form.save(), form.cleaned_data["model"]
+        saved = form.save()
+        model = form.cleaned_data["model"]
         if not model or saved.assistants.filter(model=model, archived_at=None).exists():
             return HttpResponseClientRedirect(reverse("models"))
         taken = Assistant.objects.filter(name=model[:100], archived_at=None).exists()

@@ -121,7 +121,8 @@ def save(endings: list[Ending], position: int = 0) -> list[Message | ToolCall]:
 
 def _error_group(call: ToolCall) -> str:
     """The error without the call's own arguments, quoted values or numbers."""
-    text, given = call.summary.partition(" The tools are:")[0], structure(call.arguments[:2000])
+    text = call.summary.partition(" The tools are:")[0]
+    given = structure(call.arguments[:2000])
     for value in given.values() if isinstance(given, dict) else ():
         if isinstance(value, str) and value.strip():
             text = re.sub(rf"(?<!\w){re.escape(value)}(?!\w)", "…", text, flags=re.ASCII)

@@ -27,7 +27,9 @@ def over_time(log: LogFilter) -> list[ChartLayout]:
     start, end = log.period
     first = start or ToolCall.objects.aggregate(first=Min("created_at"))["first"] or timezone.now()
     edges, label = _edges(first, end or timezone.now())
-    totals, failures, links = [], [], []
+    totals = []
+    failures = []
+    links = []
     for since, until in pairwise([first, *edges[1:-1], end or edges[-1]]):
         counts = log.calls(since, until).aggregate(calls=Count("pk"), failed=FAILED)
         totals.append(counts["calls"])
@@ -139,15 +141,15 @@ def _grouped(pairs: list[Json], key: str, log: LogFilter) -> list[Json]:
 
 
 def _edges(start: datetime, end: datetime) -> tuple[list[datetime], str]:
-    edge, end = timezone.localtime(start).replace(minute=0, second=0, microsecond=0), max(start, end)
+    edge = timezone.localtime(start).replace(minute=0, second=0, microsecond=0)
+    end = max(start, end)
     if end - start <= timedelta(hours=MAX_BUCKETS):
-        step, label = timedelta(hours=1), "%H:%M"
+        step = timedelta(hours=1)
+        label = "%H:%M"
     else:
-        edge, step, label = (
-            edge.replace(hour=0),
-            timedelta(days=(end - start).days // MAX_BUCKETS + 1),
-            "%m-%d",
-        )
+        edge = edge.replace(hour=0)
+        step = timedelta(days=(end - start).days // MAX_BUCKETS + 1)
+        label = "%m-%d"
     edges = [edge, edge + step]
     while edges[-1] < end:
         edges.append(edges[-1] + step)

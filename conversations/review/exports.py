@@ -74,7 +74,8 @@ def _one_by_one(conversations: QuerySet[Conversation]) -> Iterator[Conversation]
 def _rows(log: LogFilter) -> Iterator[Json]:
     """In short queries: one long one would keep a snapshot, or a copy of the log, for the whole download."""
     sources = (COLUMNS | {"output": Left("output", MAX_CELL_CHARS + 1)}).values()
-    rest, zone = log.calls(), timezone.get_current_timezone()
+    rest = log.calls()
+    zone = timezone.get_current_timezone()
     while batch := list(rest.order_by("created_at", "pk").values_list(*sources)[:BATCH]):
         for row in batch:
             values = (

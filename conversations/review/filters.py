@@ -21,7 +21,8 @@ from conversations import toolbox
 from conversations.models import Assistant, ToolCall, Turn
 from conversations.models.log_indexes import SLOW_MS
 
-EARLIEST, LATEST = datetime(1970, 1, 1, tzinfo=UTC), datetime(3000, 1, 1, tzinfo=UTC)
+EARLIEST = datetime(1970, 1, 1, tzinfo=UTC)
+LATEST = datetime(3000, 1, 1, tzinfo=UTC)
 ANY = ("", _("Any"))
 PERIODS = [
     ("hour", _("Last hour")),

@@ -32,7 +32,8 @@ def title_of(conversation: Conversation) -> str:
 
 
 def as_html(conversation: Conversation, title: str) -> str:
-    style, scripts = "".join(map(_static, STYLES)), [_static(name) for name in SCRIPTS]
+    style = "".join(map(_static, STYLES))
+    scripts = [_static(name) for name in SCRIPTS]
     allowed = " ".join(map(_hash, scripts))
     policy = f"default-src 'none'; img-src data:; style-src {_hash(style)}; script-src {allowed}"
     turns = frozen.freeze(frozen.finished_path(conversation), with_outputs=True)
@@ -77,7 +78,8 @@ def _literal(text: str) -> str:
 
 def _inert(answer: str) -> str:
     """Markdown whose raw HTML stays text, whose images are links, and whose last fence is closed."""
-    parts, tail = CODE.split(answer), "\n```" if answer.count("```") % 2 else ""
+    parts = CODE.split(answer)
+    tail = "\n```" if answer.count("```") % 2 else ""
     inert = (
         "".join(p if n % 2 else re.sub(r"(?<!\\)\\*+(<|!(?=\[))", r"\\\1", p) for n, p in enumerate(parts))
         + tail

@@ -71,10 +71,8 @@ def share(request: Request, pk: uuid.UUID) -> HttpResponse:
             expires_at=timezone.now() + timedelta(days=data["days"]) if data["days"] else None,
         )
         return redirect(reverse("share", args=[pk]) + ("" if data["outputs"] else "?chosen"))
-    path, with_outputs = (
-        frozen.finished_path(conversation),
-        "outputs" in request.GET or "chosen" not in request.GET,
-    )
+    path = frozen.finished_path(conversation)
+    with_outputs = "outputs" in request.GET or "chosen" not in request.GET
     context = _preview(request, path, with_outputs) | {
         "conversation": conversation,
         "last_turn": path and path[-1],

@@ -43,7 +43,8 @@ def test_a_bulk_deactivation_stops_a_running_turn_too(chat, provider):
 
 @pytest.mark.parametrize("is_bulk", [False, True])
 def test_reactivating_revives_no_session(user, stranger, as_user, is_bulk):
-    own, anothers = as_user(user), as_user(stranger)
+    own = as_user(user)
+    anothers = as_user(stranger)
     if is_bulk:
         User.objects.filter(pk=user.pk).update(is_active=False)
     else:

@@ -29,7 +29,8 @@ def open_page(browser, server, transactional_db):
 
     Pages close before the database is emptied: one that is leaving for the sign-in page may never close.
     """
-    contexts, faults = [], []
+    contexts = []
+    faults = []
 
     def open_(account, path="/", **options):
         contexts.append(browser.new_context(**{"base_url": server.url, "locale": "en-US"} | options))

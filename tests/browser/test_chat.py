@@ -37,7 +37,8 @@ def test_a_reload_a_second_tab_and_a_dropped_socket_show_no_gap_or_repeat(
         calls(("ping", {})),
         says("One.\n\nTw", pauses[0], "o.\n\nThr", pauses[1], "ee.", pauses[2], "\n\nFour."),
     )
-    page, sockets = open_page(user), []
+    page = open_page(user)
+    sockets = []
     send(page, until="running")
     expect(page.locator(".answer")).to_have_text("One. Tw")
     page.route_web_socket("**/socket/", lambda route: sockets.append((route, route.connect_to_server())))
@@ -63,7 +64,8 @@ def test_a_page_without_a_socket_still_gets_its_answer(open_page, user, assistan
 
 
 def test_streamed_markdown_ends_as_the_saved_page_shows_it(open_page, user, assistant, provider):
-    source, end = "\n\n".join(BLOCKS) + "\n\nEnd", threading.Event()
+    source = "\n\n".join(BLOCKS) + "\n\nEnd"
+    end = threading.Event()
     provider.will(
         says(*(step for n in range(0, len(source), 170) for step in (source[n : n + 170], 0.055)), end)
     )

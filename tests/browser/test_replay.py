@@ -38,7 +38,8 @@ def test_the_diagram_returns_results_only_after_the_slowest_call(open_page, chat
     trace = chat.ask()
     for call, ms in zip(trace.calls, (0.2, 0.1, 0.1), strict=True):
         ToolCall.objects.filter(pk=call.pk).update(started_at=trace.calls[0].started_at, duration_ms=ms)
-    page, seen = open_page(chat.user, f"/c/{chat.pk}/replay/"), []
+    page = open_page(chat.user, f"/c/{chat.pk}/replay/")
+    seen = []
     button(page, "Present").click()
     for _ in range(5):
         page.keyboard.press("ArrowRight")
@@ -57,7 +58,8 @@ def test_a_shared_link_replays_signed_out(open_page, recorded, provider):
 
 def test_the_exported_file_replays_with_the_network_blocked(open_page, recorded, as_user, tmp_path):
     (tmp_path / "chat.html").write_bytes(as_user(recorded.user).get(f"/c/{recorded.pk}/export.html").content)
-    page, requested = open_page(None, "about:blank", offline=True), []
+    page = open_page(None, "about:blank", offline=True)
+    requested = []
     page.on("request", lambda request: requested.append(request.url))
     page.goto((tmp_path / "chat.html").as_uri())
     replay(page)
@@ -76,7 +78,9 @@ def test_axe_finds_nothing_serious_and_nothing_overflows_a_phone(open_page, reco
     failed = recorded.ask()
     actions.rate(user, failed.turn.pk, -1)
     recorded.ask()
-    page, base, found = open_page(user, color_scheme=scheme), f"/c/{recorded.pk}/", []
+    page = open_page(user, color_scheme=scheme)
+    base = f"/c/{recorded.pk}/"
+    found = []
     for path in (
         base,
         f"{base}replay/",

@@ -32,7 +32,8 @@ def test_the_sidebar_pages_groups_and_searches(chat, provider, as_user, user, st
 
 def test_a_large_output_loads_on_demand(chat, provider, as_user, user):
     provider.will(calls(("awkward", {"kind": "long", "size": 5_000_000})))
-    url, client = f"/calls/{chat.ask().calls[0].pk}/output/", as_user(user)
+    url = f"/calls/{chat.ask().calls[0].pk}/output/"
+    client = as_user(user)
     assert len(client.get(f"/c/{chat.pk}/").content) < 50_000
     assert "offset=40000" in client.get(url).text and "offset" not in client.get(f"{url}?offset=4960000").text
     assert len(client.get(f"{url}?download").content) == 5_000_000
@@ -65,7 +66,8 @@ def test_a_page_makes_this_many_queries_however_long_the_history(
     chat, provider, as_user, reviewer, path, queries
 ):
     chat.user = reviewer
-    client, counts = as_user(reviewer), []
+    client = as_user(reviewer)
+    counts = []
     for _ in range(2):
         provider.will(calls(("ping", {}), ("echo", {"text": "x"})))
         chat.ask()
@@ -76,7 +78,8 @@ def test_a_page_makes_this_many_queries_however_long_the_history(
 
 
 def test_a_turn_with_four_calls_makes_this_many_queries(chat, provider, monkeypatch):
-    statements, execute = [], CursorWrapper._execute_with_wrappers
+    statements = []
+    execute = CursorWrapper._execute_with_wrappers
 
     def counted(cursor, sql, *arguments, **options):
         statements.append(sql)

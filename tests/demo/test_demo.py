@@ -2,7 +2,9 @@ import pytest
 
 from conversations.demo.planner import calls_for
 
-NOW, DAYS, TIME = "get_current_weather", "get_n_day_weather_forecast", "get_time"
+NOW = "get_current_weather"
+DAYS = "get_n_day_weather_forecast"
+TIME = "get_time"
 
 
 @pytest.mark.parametrize(

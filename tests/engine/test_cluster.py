@@ -50,7 +50,8 @@ def test_a_turn_streams_to_and_is_steered_from_another_host(
     servers, redis, user, assistant, provider, gate, tmp_path
 ):
     one, two = (servers(REDIS_URL=redis.url, TRACECHAT_DATA_DIR=tmp_path / host) for host in "ab")
-    here, there = Visitor(one, user), Visitor(two, user)
+    here = Visitor(one, user)
+    there = Visitor(two, user)
     provider.will(calls(("guarded", gate.arguments), ("hold", gate.arguments), ("rich", {"label": "x"})))
     provider.will([delta(content="Streaming"), threading.Event()])
     with there.socket(here.conversation) as socket:

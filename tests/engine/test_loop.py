@@ -60,7 +60,8 @@ def test_calls_overlap_and_each_result_is_saved_as_it_lands(chat, provider, gate
 def test_a_failed_call_becomes_a_result_the_model_can_act_on(chat, provider, name, arguments, failure, told):
     provider.will([piece(0, "a", name, arguments), finish(), DONE])
     trace = chat.ask()
-    (call,), (result,) = trace.calls, results_sent(provider)
+    (call,) = trace.calls
+    (result,) = results_sent(provider)
     assert (trace.turn.status, call.status, call.failure, call.arguments) == (
         "done",
         "failed",
@@ -175,7 +176,9 @@ def test_notes_belong_to_their_user(chat, offline, stranger):
 
 
 def test_branches_keep_their_own_history(chat, provider):
-    first, second, third = chat.ask("one"), chat.ask("two"), chat.ask("three")
+    first = chat.ask("one")
+    second = chat.ask("two")
+    third = chat.ask("three")
     edited = chat.edit(second, "TWO")
     assert [m["content"] for m in provider.requests[-1]["messages"][1:]] == ["one", "OK.", "TWO"]
     assert edited.turn.parent == first.turn

@@ -25,7 +25,8 @@ def expire_leases():
 def test_a_killed_server_loses_nothing_and_repeats_only_what_is_safe(
     servers, user, assistant, provider, gate, tmp_path
 ):
-    server, safe = servers(), Gate(tmp_path / "safe")
+    server = servers()
+    safe = Gate(tmp_path / "safe")
     provider.will(calls(("ping", {}), ("hold", gate.arguments), ("hold_safely", safe.arguments)))
     in_tools = Visitor(server, user).send(assistant)
     gate.wait_for_runs()
@@ -122,7 +123,8 @@ def test_a_locked_database_refuses_clearly_and_keeps_a_finished_result(
     servers, user, assistant, provider, gate
 ):
     server = servers()
-    visitor, second = Visitor(server, user), Visitor(server, user)
+    visitor = Visitor(server, user)
+    second = Visitor(server, user)
     provider.will(calls(("hold", gate.arguments)), says("Still here."))
     with visitor.socket() as socket:
         turn = visitor.send(assistant)
@@ -147,7 +149,9 @@ def test_a_locked_database_refuses_clearly_and_keeps_a_finished_result(
 
 
 def test_a_stop_keeps_a_result_that_was_still_waiting_to_be_saved(chat, provider, monkeypatch):
-    save, keep, tries = results.save, endings.keep_results, []
+    save = results.save
+    keep = endings.keep_results
+    tries = []
 
     def locked(ended, position):
         if ended:

@@ -49,7 +49,9 @@ def test_any_saved_history_gives_a_request_that_strict_providers_accept(user, hi
 
 
 def save(user, history):
-    conversation, snapshot, path = Conversation.objects.create(owner=user), Snapshot.of(""), []
+    conversation = Conversation.objects.create(owner=user)
+    snapshot = Snapshot.of("")
+    path = []
     snapshot.save()
     for rounds in history:
         turn = Turn.objects.create(conversation=conversation, status="stopped", submit_key=len(path))
@@ -83,7 +85,9 @@ def test_rebuilt_requests_equal_what_was_received_even_after_edits(chat, provide
     provider.will(refuses("context length exceeded"))
     chat.ask("two")
 
-    assistant.system_prompt, assistant.model, assistant.options = "Changed.", "another", {}
+    assistant.system_prompt = "Changed."
+    assistant.model = "another"
+    assistant.options = {}
     assistant.save()
     tools = toolbox.registry().tools
     monkeypatch.setitem(tools, "echo", replace(tools["echo"], description="Changed."))

@@ -40,7 +40,8 @@ def test_python_reprs_show_as_data_and_the_chat_carries_on(chat, provider, user,
         all(text in page for text in ("<dd>成都</dd>", "<td>人民公园</td>", "Imported"))
         and " ms<" not in page
     )
-    made, round_ = ToolCall.objects.get(), Round.objects.get()
+    made = ToolCall.objects.get()
+    round_ = Round.objects.get()
     assert (made.origin, made.duration_ms, round_.started_at, round_.prompt.value) == (
         "import",
         None,

@@ -48,7 +48,8 @@ def test_frames_are_numbered_and_a_huge_one_comes_in_pieces(server, user, assist
 
 @pytest.mark.parametrize("how", ["signs out", "loses the session elsewhere"])
 def test_the_stream_ends_when_its_user(server, user, assistant, provider, how):
-    visitor, over = Visitor(server, user), threading.Event()
+    visitor = Visitor(server, user)
+    over = threading.Event()
     provider.will(says(*["word ", 0.1] * 70, over))
     with visitor.socket() as socket:
         turn = visitor.send(assistant)
@@ -64,7 +65,8 @@ def test_the_stream_ends_when_its_user(server, user, assistant, provider, how):
 
 
 def test_a_stalled_reader_is_dropped(server, user, assistant, provider):
-    visitor, stalled = Visitor(server, user), sockets.socket()
+    visitor = Visitor(server, user)
+    stalled = sockets.socket()
     stalled.setsockopt(sockets.SOL_SOCKET, sockets.SO_RCVBUF, 4096)
     stalled.connect(("127.0.0.1", server.port))
     stalled.sendall(

@@ -10,7 +10,8 @@ from conversations.llm.sse import EventReader
 from conversations.llm.text import REDACTED, StreamedText
 from tests.support.provider import delta, finish, piece, usage
 
-A, B = '{"text": "A"}', '{"text": "B"}'
+A = '{"text": "A"}'
+B = '{"text": "B"}'
 TWO = [("echo", A), ("echo", B)]
 ONE = [("echo", A)]
 DIALECTS = {
@@ -120,7 +121,8 @@ def test_any_cutting_of_a_reply_assembles_to_the_same_message(data, text, reason
     escaped = (json.dumps(event, ensure_ascii=False).encode(errors="backslashreplace") for event in events)
     stream = b"".join(b": ping\n\ndata: %s\n\n" % event for event in escaped).replace(b"\n", newline.encode())
 
-    reader, reply = EventReader(), ChatReply()
+    reader = EventReader()
+    reply = ChatReply()
     for chunk in cut(data, stream):
         for event in reader.feed(chunk):
             reply.feed(event)
@@ -137,7 +139,8 @@ def test_any_cutting_of_a_reply_assembles_to_the_same_message(data, text, reason
 
 @given(st.data(), st.lists(st.sampled_from(["sk-secret-1", "sk-", "s", " "]), max_size=6).map("".join))
 def test_a_key_never_shows_however_it_is_cut(data, text):
-    streamed, expected = StreamedText("sk-secret-1"), text.replace("sk-secret-1", "sk-" + REDACTED)
+    streamed = StreamedText("sk-secret-1")
+    expected = text.replace("sk-secret-1", "sk-" + REDACTED)
     for part in cut(data, text):
         streamed.add(part)
         assert expected.startswith(streamed.read())

@@ -16,7 +16,8 @@ from tests.support.visitor import Visitor
 
 def test_running_again_shows_both_results_and_changes_no_conversation(server, chat, provider, admin):
     provider.will(calls(("add", {"numbers": [100, 11]})))
-    url, visitor = f"/tools/add/?again={chat.ask().calls[0].pk}", Visitor(server, admin)
+    url = f"/tools/add/?again={chat.ask().calls[0].pk}"
+    visitor = Visitor(server, admin)
     messages = Message.objects.count()
     assert "[100, 11]</textarea>" in visitor.http.get(url).text
     assert "numbers.0" in visitor.post(url, **{"argument-numbers": '["x"]'}).text
@@ -32,7 +33,8 @@ def test_running_again_shows_both_results_and_changes_no_conversation(server, ch
 
 
 def test_a_manual_run_asks_first_and_again_after_an_edit(server, admin):
-    visitor, form = Visitor(server, admin), {"argument-title": "T", "argument-text": "one\ntwo"}
+    visitor = Visitor(server, admin)
+    form = {"argument-title": "T", "argument-text": "one\ntwo"}
     approval = html.unescape(
         re.search(r'name="approved" value="(.*?)"', visitor.post("/tools/save_note/", **form).text)[1]
     )

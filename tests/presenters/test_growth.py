@@ -23,7 +23,8 @@ from conversations.presenters.call import CallPresenter, ValuePresenter
 from conversations.sharing import documents
 from tests.support.provider import piece
 
-SMALL, LARGE = 5_000, 80_000
+SMALL = 5_000
+LARGE = 80_000
 # Sixteen times the input may take three times its share. A quadratic cost would be sixteen times its share.
 ALLOWED = 3 * LARGE / SMALL
 NOISE_SECONDS = 0.03
@@ -73,7 +74,8 @@ def as_a_value(text):
 
 
 def as_events(text):
-    reader, data = EventReader(), text.encode()
+    reader = EventReader()
+    data = text.encode()
     with suppress(ProviderError):
         for start in range(0, len(data), 500):
             reader.feed(data[start : start + 500])

@@ -48,7 +48,8 @@ BLOCKS = [
 
 def streamed(source, points):
     """Yields the stream, and what a page that applied each write would hold."""
-    stream, page = MarkdownStream(), MARKER
+    stream = MarkdownStream()
+    page = MARKER
     for _, end in pairwise([0, *sorted(points), len(source)]):
         for place, written in stream.grow(source[:end]):
             before, _, after = page.partition(MARKER)
@@ -97,7 +98,8 @@ def test_streaming_in_any_steps_shows_the_same_words(blocks, gap, step):
 )
 def test_bytes_sent_grow_in_line_with_the_answer(opening, line):
     def sent(length):
-        stream, source = MarkdownStream(), opening + line * (length // len(line))
+        stream = MarkdownStream()
+        source = opening + line * (length // len(line))
         return sum(
             len(written) for end in range(0, len(source), 20) for _, written in stream.grow(source[:end])
         )

@@ -20,7 +20,8 @@ pytestmark = pytest.mark.cluster
 
 
 def test_the_nginx_configuration_carries_pages_and_the_socket(servers, user, assistant, tmp_path):
-    nginx, port = needs(program("nginx"), "Install nginx"), free_port()
+    nginx = needs(program("nginx"), "Install nginx")
+    port = free_port()
     url = f"https://127.0.0.1:{port}"
     server = servers(TRACECHAT_URL=url)
     certificate = ["-keyout", tmp_path / "privkey.pem", "-out", tmp_path / "fullchain.pem"]

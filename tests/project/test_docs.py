@@ -15,10 +15,8 @@ def blocks(page, language):
 
 
 def test_the_settings_reference_has_every_setting_and_default():
-    source, page = (
-        (ROOT / "chatsite/settings.py").read_text(encoding="utf-8"),
-        (ROOT / "docs/configuration.md").read_text(encoding="utf-8"),
-    )
+    source = (ROOT / "chatsite/settings.py").read_text(encoding="utf-8")
+    page = (ROOT / "docs/configuration.md").read_text(encoding="utf-8")
     documented = dict(re.findall(r"^\| `([A-Z_]+)` \| ?(.*?) \|", page, re.M))
     assert set(documented) == set(re.findall(r'env\.\w+\("([A-Z_]+)"', source))
     for name, default in re.findall(r'env\.(?:number|text)\("(\w+)", "?([\w-]+)', source):

@@ -28,8 +28,10 @@ def test_the_buttons_say_what_is_wrong_and_save_nothing(server, admin, provider,
 
 
 def test_a_key_is_write_only_and_a_new_address_clears_it(as_user, admin, assistant):
-    client, stored = as_user(admin), assistant.provider
-    url, form = f"/models/providers/{stored.pk}/", {"name": "Renamed", "api": "chat", "action": "save"}
+    client = as_user(admin)
+    stored = assistant.provider
+    url = f"/models/providers/{stored.pk}/"
+    form = {"name": "Renamed", "api": "chat", "action": "save"}
     assert KEY not in stored.encrypted_key and KEY not in client.get(url).text
     for address, key in [(stored.base_url + "/", KEY), ("http://127.0.0.1:1/v1", "")]:
         client.post(url, form | {"base_url": address})

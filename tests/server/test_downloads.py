@@ -47,7 +47,8 @@ def test_slow_readers_cannot_take_every_thread(stalled, reviewer):
 
 
 def test_a_download_that_fails_midway_is_seen_to_be_broken(stalled):
-    download, table = stalled(), ToolCall._meta.db_table
+    download = stalled()
+    table = ToolCall._meta.db_table
     connection.cursor().execute(f"ALTER TABLE {table} RENAME TO away")
     try:
         with pytest.raises((httpx2.ReadError, httpx2.RemoteProtocolError)):
@@ -59,7 +60,8 @@ def test_a_download_that_fails_midway_is_seen_to_be_broken(stalled):
 
 @pytest.mark.parametrize("is_cancelled", [False, True])
 def test_a_download_frees_its_thread_once_the_reader_has_gone(is_cancelled):
-    ended, sent = threading.Event(), []
+    ended = threading.Event()
+    sent = []
 
     def endless(environ, start_response):
         start_response("200 OK", [])

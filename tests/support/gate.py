@@ -7,7 +7,8 @@ class Gate:
     """The test's end of the sample tools that count their runs and then wait."""
 
     def __init__(self, path):
-        self.path, self.arguments = path, {"path": str(path)}
+        self.path = path
+        self.arguments = {"path": str(path)}
 
     @property
     def runs(self):

@@ -67,7 +67,10 @@ class Provider(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
-        self.replies, self.requests, self.keys, self.violations = [], [], [], []
+        self.replies = []
+        self.requests = []
+        self.keys = []
+        self.violations = []
         self.was_hung_up_on = threading.Event()
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
 
@@ -86,7 +89,8 @@ class Handler(BaseHTTPRequestHandler):
         )
 
     def do_POST(self):
-        server, body = self.server, json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        server = self.server
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         server.requests.append(body)
         server.keys.append(self.headers["Authorization"])
         server.last_headers = str(self.headers)

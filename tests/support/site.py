@@ -60,7 +60,9 @@ def manage(*arguments, stdin=subprocess.DEVNULL, **env):
 
 class Server:
     def __init__(self, *arguments, **env):
-        self.port, self.arguments, self.env = free_port(), arguments, env
+        self.port = free_port()
+        self.arguments = arguments
+        self.env = env
         self.url = f"http://127.0.0.1:{self.port}"
         self._log = tempfile.TemporaryFile("a+")  # noqa: SIM115
 

@@ -16,9 +16,11 @@ def check_chat(body):
         "choice without tools"
     )
     assert all(NAME.fullmatch(tool[tool["type"]]["name"]) for tool in body.get("tools", [])), "tool name"
-    waiting, previous = [], None
+    waiting = []
+    previous = None
     for message in body["messages"]:
-        role, calls = message["role"], message.get("tool_calls")
+        role = message["role"]
+        calls = message.get("tool_calls")
         assert (role == "tool") == bool(waiting), "calls and results do not pair up"
         assert (message.get("content") or "").strip() or calls, f"empty {role} message"
         assert role != "user" or previous in (None, "system", "assistant"), f"user after {previous}"

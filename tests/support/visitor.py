@@ -21,7 +21,8 @@ def session_of(user):
 
 class Visitor:
     def __init__(self, server, user=None):
-        self.server, self.conversation = server, uuid.uuid4()
+        self.server = server
+        self.conversation = uuid.uuid4()
         self.cookie = f"{settings.CSRF_COOKIE_NAME}={CSRF}; {settings.SESSION_COOKIE_NAME}={session_of(user) if user else ''}"
         headers = {"Cookie": self.cookie, "X-CSRFToken": CSRF, "HX-Request": "true"}
         self.http = httpx2.Client(base_url=server.url, headers=headers, timeout=30, verify=False)
@@ -44,7 +45,8 @@ class Visitor:
 
 
 def frames_until(socket, text):
-    frames, line = [], ""
+    frames = []
+    line = ""
     while True:
         line += socket.recv(20)
         if line.endswith("\n"):

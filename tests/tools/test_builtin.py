@@ -117,7 +117,8 @@ def meteo(monkeypatch):
             self.wfile.write(json.dumps(body).encode())
 
     server = HTTPServer(("127.0.0.1", 0), Handler)
-    server.queries, server.error = [], ""
+    server.queries = []
+    server.error = ""
     threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
     monkeypatch.setenv("TRACECHAT_WEATHER_URL", f"http://127.0.0.1:{server.server_port}?apikey=paid")
     monkeypatch.setattr(open_meteo, "CACHE_SECONDS", 10**12)

@@ -14,7 +14,8 @@ from tests.support.provider import calls
 
 EVERYONE = {"visitor", "owner", "stranger", "reviewer", "admin"}
 SIGNED_IN = EVERYONE - {"visitor"}
-OWNER, ADMIN = {"owner"}, {"admin"}
+OWNER = {"owner"}
+ADMIN = {"admin"}
 REVIEWERS = {"reviewer", "admin"}
 ROUTES = {
     "GET /": SIGNED_IN,

@@ -68,7 +68,8 @@ def test_markup_in_any_field_stays_text_on_every_page_and_export(
             json.dumps({"model": PLANTED, "messages": [{"role": "assistant", "content": PLANTED}]}).encode()
         ),
     )
-    client, base = as_user(user), f"/c/{chat.pk}/"
+    client = as_user(user)
+    base = f"/c/{chat.pk}/"
     client.post(f"{base}share/", {"last_turn": last.pk, "outputs": "on"})
 
     paths = [

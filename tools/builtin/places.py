@@ -60,7 +60,8 @@ def _readings(query: str) -> Iterator[tuple[str, list[str]]]:
 
 
 def _look_up(key: str) -> list[str]:
-    index, prefix = _tables()[1], f"{key}\t".encode(errors="replace")
+    index = _tables()[1]
+    prefix = f"{key}\t".encode(errors="replace")
     at = bisect_left(index, prefix)
     found = at < len(index) and index[at].startswith(prefix)
     return index[at].removeprefix(prefix).decode().split() if found else []

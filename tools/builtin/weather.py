@@ -57,7 +57,8 @@ def get_n_day_weather_forecast(
     """Get the daily weather forecast for a city."""
     place = _locate(location, context)
     daily = (sample_weather if context.sample_data else open_meteo).daily(place, num_days)
-    highs, lows = daily["temperature_2m_max"], daily["temperature_2m_min"]
+    highs = daily["temperature_2m_max"]
+    lows = daily["temperature_2m_min"]
     known = [degrees for degrees in highs + lows if degrees is not None]
     if not known:
         raise ToolError(f"Open-Meteo has no forecast for {place.name}.")

@@ -30,7 +30,9 @@ logger = logging.getLogger(__name__)
 
 class Connection:
     def __init__(self, server: Server, config: ServerConfig, on_tools: Callable[[], None]) -> None:
-        self.server, self.config, self.on_tools = server, config, on_tools
+        self.server = server
+        self.config = config
+        self.on_tools = on_tools
         self.client: mcp.Client | None = None
         self._check_now = asyncio.Event()
         self._listed: list[types.Tool] = []
@@ -60,7 +62,9 @@ class Connection:
             )
             await self._list_tools(client)
             deadline.reschedule(None)
-            self.client, self.server.state, self.server.error = client, "connected", ""
+            self.client = client
+            self.server.state = "connected"
+            self.server.error = ""
             self.server.tried.set()
             while True:  # listing again finds both a changed list and a dead server
                 with suppress(TimeoutError):
@@ -87,7 +91,8 @@ class Connection:
             page = await client.list_tools(cursor=page.next_cursor)
             listed += page.tools
         if listed != self._listed:
-            self._listed, self.server.tools = listed, [self._tool(each) for each in listed]
+            self._listed = listed
+            self.server.tools = [self._tool(each) for each in listed]
             self.on_tools()
 
     def _tool(self, listed: types.Tool) -> Tool:
@@ -135,7 +140,8 @@ class Connection:
         message = f"{self._describe(error)}\n{last_words}".strip()
         if message != self.server.error:
             logger.warning("MCP server %s: %s", self.server.name, message)
-        self.server.state, self.server.error = "failed", message
+        self.server.state = "failed"
+        self.server.error = message
         self.server.tried.set()
 
     def _describe(self, error: BaseException) -> str:

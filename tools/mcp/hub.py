@@ -43,7 +43,8 @@ class Hub:
         try:
             configs = read(file) if file else {}
         except ConfigError as error:
-            self.problem, configs = str(error), {}
+            self.problem = str(error)
+            configs = {}
             logger.error("%s", error)
         for name, config in configs.items():
             if isinstance(config, ConfigError):

@@ -45,7 +45,8 @@ class Command(BaseCommand):
     def _write(self, log: LogFilter, kind: str, file: Path) -> None:
         if log.errors:
             raise CommandError("; ".join(f"{name}: {errors[0]}" for name, errors in log.errors.items()))
-        total, reported = exports.count(log, kind), time.monotonic()
+        total = exports.count(log, kind)
+        reported = time.monotonic()
         if not file.exists():
             file.touch(mode=0o600)  # it holds what the database does
         with file.open("w", encoding="utf-8", newline="") as out:

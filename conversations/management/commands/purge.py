@@ -30,11 +30,13 @@ class Command(BaseCommand):
         if older_than is None and not user and not deleted:
             raise CommandError("Say what to erase: --older-than, --user or --deleted.")
         startup.migrate()
-        conversations, manual = Conversation.objects.all(), ToolCall.objects.filter(turn=None)
+        conversations = Conversation.objects.all()
+        manual = ToolCall.objects.filter(turn=None)
         notes = Note.objects.none()
         if user:
             owner = accounts.named(user)
-            conversations, manual = conversations.filter(owner=owner), manual.filter(user=owner)
+            conversations = conversations.filter(owner=owner)
+            manual = manual.filter(user=owner)
             notes = Note.objects.filter(owner=owner) if older_than is None and not deleted else notes
         if older_than is not None:
             if not 0 <= older_than < 100_000:
@@ -44,7 +46,8 @@ class Command(BaseCommand):
             conversations = conversations.filter(**{age: cutoff})
             manual = manual.filter(created_at__lt=cutoff)
         if deleted:
-            conversations, manual = conversations.exclude(deleted_at=None), manual.none()
+            conversations = conversations.exclude(deleted_at=None)
+            manual = manual.none()
         calls = ToolCall.objects.filter(turn__conversation__in=conversations).count() + manual.count()
         summary = f"{conversations.count()} conversations, {calls} tool calls and {notes.count()} notes"
         if options["dry_run"]:
