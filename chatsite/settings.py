@@ -1,6 +1,7 @@
 """docs/configuration.md describes every variable that is read here."""
 
 import zlib
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -25,7 +26,7 @@ PUBLIC_URL = env.origin("TRACECHAT_URL")
 REDIS_URL = env.url("REDIS_URL", ("redis", "rediss"))
 OPENAI_API_KEY = env.text("OPENAI_API_KEY")
 if not (OPENAI_API_KEY.isascii() and OPENAI_API_KEY.isprintable()):
-    raise ImproperlyConfigured("OPENAI_API_KEY has a character that no key has. Copy it again.")
+    raise ImproperlyConfigured("OPENAI_API_KEY contains an invalid character. Copy it again.")
 OPENAI_BASE_URL = env.url("OPENAI_BASE_URL")
 if not OPENAI_BASE_URL:
     env.refuse_misnamed_base_url()
@@ -70,7 +71,9 @@ if PUBLIC_URL:
     ALLOWED_HOSTS.append(urlsplit(PUBLIC_URL).netloc.removesuffix(f":{urlsplit(PUBLIC_URL).port}"))
     CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
 if PUBLIC_URL.startswith("https:"):
-    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = True
+    SESSION_COOKIE_SECURE = True
+    CSRF_COOKIE_SECURE = True
+    SECURE_SSL_REDIRECT = True
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
     SECURE_SSL_HOST = urlsplit(PUBLIC_URL).netloc
     SECURE_REDIRECT_EXEMPT = ["^healthz$"]
@@ -135,22 +138,28 @@ TEMPLATES = [
     }
 ]
 
-DATABASES: dict[str, dict[str, Any]] = {
-    "default": env.postgresql("DATABASE_URL")
-    if env.text("DATABASE_URL")
-    else {
+SQLITE_PRAGMAS = [
+    "journal_mode=WAL",
+    "synchronous=NORMAL",
+    "secure_delete=ON",
+    # Each checkpoint waits for the disk while other writes queue, so they are made rarer.
+    "wal_autocheckpoint=10000",
+    "journal_size_limit=45000000",
+]
+DATABASES: dict[str, dict[str, Any]] = {}
+if env.text("DATABASE_URL"):
+    DATABASES["default"] = env.postgresql("DATABASE_URL")
+else:
+    DATABASES["default"] = {
         "ENGINE": "django.db.backends.sqlite3",
         "NAME": env.private_database(DATA_DIR / "tracechat.sqlite3"),
         "CONN_MAX_AGE": None,
         "OPTIONS": {
-            # Each checkpoint waits for the disk while other writes queue, so they are made rarer.
-            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; PRAGMA secure_delete=ON; "
-            "PRAGMA wal_autocheckpoint=10000; PRAGMA journal_size_limit=45000000",
+            "init_command": "; ".join(f"PRAGMA {pragma}" for pragma in SQLITE_PRAGMAS),
             "transaction_mode": "IMMEDIATE",
             "timeout": 5,
         },
     }
-}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 CHANNEL_LAYERS: dict[str, dict[str, Any]] = {"default": {"BACKEND": "conversations.live.layer.LocalLayer"}}
 if REDIS_URL:
@@ -171,9 +180,10 @@ AUTH_PASSWORD_VALIDATORS = [
 ]
 LOGIN_REDIRECT_URL = LOGOUT_REDIRECT_URL = "/"
 AXES_FAILURE_LIMIT = 5
-AXES_COOLOFF_TIME = 5 / 60
+AXES_COOLOFF_TIME = timedelta(minutes=5)
 AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
-AXES_RESET_ON_SUCCESS = AXES_DISABLE_ACCESS_LOG = True
+AXES_RESET_ON_SUCCESS = True
+AXES_DISABLE_ACCESS_LOG = True
 AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
 AXES_ENABLE_ADMIN = False
 AXES_LOCKOUT_TEMPLATE = "accounts/locked.html"

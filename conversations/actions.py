@@ -130,7 +130,7 @@ def retry(user: User, pk: int, assistant: Assistant, switches: Switches) -> Turn
         if turn.status != Status.FAILED:
             return turn
         if turn.conversation.head_id != pk:
-            raise Refused(_("The conversation has moved on. Use Regenerate."))
+            raise Refused(_("There are newer messages, so this one cannot be retried. Use Regenerate."))
         question = Question(turn.question, assistant, switches)
         if assistant.pk != turn.assistant_id:
             return branch(user, turn, question)
@@ -156,7 +156,7 @@ def decide(user: User, pk: int, approved: bool, reason: str = "") -> Turn:
     """The first decision counts. Any later one changes nothing."""
     turn = own_turn(user, get_object_or_404(ToolCall.objects.only("turn"), pk=pk).turn_id or 0)
     with writing():
-        # Locking the turn first keeps its runner from going to sleep on a call that is being decided.
+        # This locks the turn, so its runner cannot start waiting for a call that is being decided.
         Turn.objects.filter(pk=turn.pk).update(language=get_language())
         undecided = ToolCall.objects.filter(pk=pk, status=ToolCall.Status.AWAITING_APPROVAL, approved=None)
         turn.refresh_from_db(fields=["status"])
@@ -262,12 +262,10 @@ def _requeue(turn: Turn, **changes: object) -> None:
 
 
 def _check_room(user: User) -> None:
-    # Counted from the few leased turns: given the owner, SQLite would walk all of their conversations.
+    # Few turns have a lease. Filtering by owner in SQL would make SQLite read all of their conversations.
     leased = Turn.objects.filter(lease_until__isnull=False)
-    if (
-        list(leased.values_list("conversation__owner", flat=True)).count(user.pk)
-        >= settings.MAX_TURNS_PER_USER
-    ):
+    owners = list(leased.values_list("conversation__owner", flat=True))
+    if owners.count(user.pk) >= settings.MAX_TURNS_PER_USER:
         message = _(
             "You have %(limit)d answers in progress, which is the limit (TRACECHAT_MAX_TURNS_PER_USER)."
         )

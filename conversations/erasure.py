@@ -53,9 +53,10 @@ def scrub() -> bool:
     with connection.cursor() as cursor:
         (usual_wait,) = cursor.execute("PRAGMA busy_timeout").fetchone()
         cursor.execute("PRAGMA busy_timeout = 100")  # writers wait for as long as a try does
-        while (is_busy := cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]) and (
-            time.monotonic() < deadline
-        ):
+        while True:
+            is_busy, _, _ = cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+            if not is_busy or time.monotonic() >= deadline:
+                break
             time.sleep(0.3)
         cursor.execute(f"PRAGMA busy_timeout = {usual_wait:d}")
     return not is_busy

@@ -1,4 +1,4 @@
-"""Saved rows to the request of a round. What is stored is what happened; what is sent is always valid."""
+"""Builds a round's request from saved rows, mending whatever in the history a provider would refuse."""
 
 import base64
 import hashlib
@@ -54,7 +54,7 @@ def options_for(assistant: Assistant, endpoint: Endpoint) -> Json:
 
 
 def request_of(round_: Round, trace: Trace, earlier: list[list[Entry]] | None = None) -> Request:
-    """Both sends a round and rebuilds it later. `earlier` spares reading the past again."""
+    """Used to send a round, and to show it later. `earlier` is the earlier turns, if already loaded."""
     options = round_.options.value
     if earlier is None:
         earlier = earlier_turns(trace.turn, options)
@@ -129,7 +129,7 @@ class _Entries:
     def _entry(self, message: Row) -> Entry:
         own = bool(message.author) and message.author == self.author
         content = message.content if message.content.strip() else ""
-        entry = Entry(message.role, content, [], (own and message.private) or {})
+        entry = Entry(message.role, content, [], _private(message, own))
         for call in self.calls.get(message.id, ()):
             keeps_id = own and call.provider_id and all(call.provider_id != other.id for other in entry.calls)
             past = PastCall(
@@ -138,11 +138,16 @@ class _Entries:
                 arguments=call.arguments if call.freeform else _json_object(call),
                 result=self.results.get(call.result_id) or NO_RESULT,
                 custom=call.freeform,
-                private=(own and call.private) or {},
+                private=_private(call, own),
                 images=self.images.get(call.id, []),
             )
             entry.calls.append(past)
         return entry
+
+
+def _private(row: Row, is_own: bool) -> Json:
+    """Signed reasoning and the like go back only to the model that wrote them."""
+    return dict(row.private) if is_own and row.private else {}
 
 
 def _minted_id(pk: int) -> str:

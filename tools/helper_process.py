@@ -19,7 +19,7 @@ T = TypeVar("T")
 PROGRAM = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
 
 MAX_BYTES = 200_000_000
-# Those who can do without a helper wait on threads that others need, so only a few may.
+# A caller that waits holds a thread that other pages need, so only this many may wait with a time limit.
 MAX_WAITING = 4
 
 
@@ -80,7 +80,8 @@ class Helpers:
     def _take(self) -> subprocess.Popen[bytes]:
         with suppress(IndexError):
             while True:
-                if (process := self._idle.pop()).poll() is None:
+                process = self._idle.pop()
+                if process.poll() is None:
                     return process
         command = [sys.executable, "-c", PROGRAM, *sys.path]
         return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)

@@ -7,6 +7,7 @@ import platform
 import socket
 import sys
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -148,8 +149,9 @@ class Server(Daphne):  # type: ignore[misc]
         """Wait for a slow reader, and drop one that has stalled. A page then reconnects and catches up."""
         transport = protocol.transport
         patience = SOCKET_STALL_SECONDS if message["type"] == "websocket.send" else DOWNLOAD_STALL_SECONDS
+        give_up_at = time.monotonic() + patience
         while transport and _unsent(transport) > MAX_UNSENT_BYTES and not self._has_gone(protocol):
-            if (patience := patience - 0.02) < 0:
+            if time.monotonic() > give_up_at:
                 transport.abortConnection()
                 return
             await asyncio.sleep(0.02)

@@ -48,7 +48,7 @@ def composer_options(request: Request) -> HttpResponse:
 
 @require_GET
 def latest(request: Request, pk: uuid.UUID) -> HttpResponse:
-    """What a page lacks, given its last turn and that turn's status, and the depth of its first."""
+    """Brings a page up to date. It names its last turn, that turn's status, and the depth of its first."""
     conversation = Conversation.objects.select_related("head").filter(pk=pk).first()
     if conversation is None and number(request, "turn") is None:
         return no_content()

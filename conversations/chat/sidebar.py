@@ -27,7 +27,7 @@ def listing(user: User, search: str = "", offset: int = 0) -> Json:
         conversations = conversations.filter(
             Q(title__icontains=search) | Exists(said.filter(content__icontains=search))
         )
-    # The row before the page says whether the page begins under a new heading.
+    # One row before the page is read too, to tell whether the page begins with a new heading.
     rows = list(conversations[max(0, offset - 1) : offset + PAGE_SIZE + 1])
     previous = day_heading(rows.pop(0).updated_at) if offset and rows else ""
     entries = []

@@ -132,14 +132,13 @@ def _latin_cities(text: str, guess: bool) -> Iterator[tuple[int, str]]:
 
 def _is_city(span: str, introduced: bool) -> bool:
     words = span.lower().split()
-    place = (
-        None
-        if (len(words) > 1 and words[-1] in STOP_WORDS) or places.CHINESE.search(span)
-        else places.find(span)
-    )
-    return place is not None and (
-        introduced or place.population >= (100_000 if span[0].isupper() else 500_000)
-    )
+    if (len(words) > 1 and words[-1] in STOP_WORDS) or places.CHINESE.search(span):
+        return False
+    place = places.find(span)
+    if place is None:
+        return False
+    # Without a word such as "in" before it, only a large city's name is taken for one.
+    return introduced or place.population >= (100_000 if span[0].isupper() else 500_000)
 
 
 def _title(text: str) -> str:

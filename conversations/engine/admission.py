@@ -6,7 +6,7 @@ from django.conf import settings
 from django.utils import timezone
 
 from conversations import policy
-from conversations.engine.run import Rows
+from conversations.engine.claim import Rows
 from conversations.models import ToolCall, Trace, statements
 from conversations.record import results
 from tools.execution import Failure, Outcome
@@ -27,7 +27,7 @@ def advance(trace: Trace) -> Rows:
     candidates = [call for call in decided if call.approved is not False]
     refusals = admit(trace, candidates)
     statements.update(candidates, ("status", "started_at", "repeats"))
-    ended += [results.ending(call, refusal) for call, refusal in refusals]
+    ended += [results.finish(call, refusal) for call, refusal in refusals]
     return [*candidates, *results.save(ended, len(trace.messages))]
 
 
@@ -56,6 +56,6 @@ def _room(trace: Trace) -> int:
     return int(settings.MAX_PARALLEL_CALLS) - running
 
 
-def _denied(call: ToolCall) -> results.Ending:
+def _denied(call: ToolCall) -> results.FinishedCall:
     reason = f" Their reason: {call.denial_reason}" if call.denial_reason else ""
-    return results.ending(call, Outcome(f"The user denied this call.{reason}"), Status.DENIED)
+    return results.finish(call, Outcome(f"The user denied this call.{reason}"), Status.DENIED)

@@ -10,8 +10,8 @@ from django.utils import timezone
 
 from conversations import toolbox
 from conversations.engine import admission, endings
+from conversations.engine.claim import Claim, Rows
 from conversations.engine.events import Event
-from conversations.engine.run import Rows, Run
 from conversations.llm.text import clean
 from conversations.models import ToolCall, statements
 from conversations.record import results
@@ -19,13 +19,13 @@ from tools import Context
 from tools.execution import Failure, Outcome
 
 Status = ToolCall.Status
-# A nudge can be lost with Redis, so decisions are also looked for this often.
+# The message that announces a decision can be lost with Redis, so the database is also read this often.
 DECISION_POLL_SECONDS = 1
 
 
-async def recover(run: Run) -> None:
+async def recover(claim: Claim) -> None:
     """Close what an earlier process left open. Only an idempotent tool is queued to run again."""
-    trace = run.trace
+    trace = claim.trace
     tools = toolbox.everything()
     lost = []
     repeated = []
@@ -44,61 +44,64 @@ async def recover(run: Run) -> None:
         return [*closed, *repeated, *results.save(lost, len(trace.messages))]
 
     if lost or repeated or trace.open_round:
-        await run.save(write)
+        await claim.save(write)
 
 
-async def work(run: Run) -> None:
+async def work(claim: Claim) -> None:
     """Returns when each call has ended, or is waiting for a person."""
     running: dict[int, asyncio.Task[None]] = {}
     try:
         while True:
-            if admission.is_due(run.trace) and not run.leaving:
-                run.nudged.clear()
-                await run.save(partial(admission.advance, run.trace))
-            for call in run.trace.calls:
+            if admission.is_due(claim.trace) and not claim.is_shutting_down:
+                claim.decision_made.clear()
+                await claim.save(partial(admission.advance, claim.trace))
+            for call in claim.trace.calls:
                 if call.status == Status.RUNNING and call.pk not in running:
-                    running[call.pk] = asyncio.create_task(_run(run, call))
+                    running[call.pk] = asyncio.create_task(_run_call(claim, call))
             if not running:
                 return
-            is_asking = any(call.status == Status.AWAITING_APPROVAL for call in run.trace.calls)
-            await _first_of(list(running.values()), run.nudged if is_asking and not run.leaving else None)
+            is_asking = any(call.status == Status.AWAITING_APPROVAL for call in claim.trace.calls)
+            await _first_of(
+                list(running.values()),
+                claim.decision_made if is_asking and not claim.is_shutting_down else None,
+            )
             for task in running.values():
                 if task.done():
                     task.result()  # raises if the engine itself failed
-            batch = results.next_batch(run.unsaved_results)
+            batch = results.next_batch(claim.unsaved_results)
             if batch:
-                await run.save(partial(results.save, batch, len(run.trace.messages)))
-            for ending in batch:
-                run.unsaved_results.remove(ending)
-                del running[ending.call.pk]
+                await claim.save(partial(results.save, batch, len(claim.trace.messages)))
+            for finished in batch:
+                claim.unsaved_results.remove(finished)
+                del running[finished.call.pk]
     finally:
         for task in running.values():
             task.cancel()
 
 
-async def invoke(call: ToolCall, context: Context) -> results.Ending:
+async def invoke(call: ToolCall, context: Context) -> results.FinishedCall:
     """For a call that the policy has just allowed."""
     if tool := toolbox.everything().get(call.name):
         call.started_at = timezone.now()
         outcome = await toolbox.executor().run(tool, call.arguments, context)
     else:
         outcome = Outcome(f"The tool {call.name} is no longer available.", Failure.UNKNOWN_TOOL)
-    return results.ending(call, outcome)
+    return results.finish(call, outcome)
 
 
-async def _run(run: Run, call: ToolCall) -> None:
-    turn = run.trace.turn
+async def _run_call(claim: Claim, call: ToolCall) -> None:
+    turn = claim.trace.turn
     loop = asyncio.get_running_loop()
 
     def show_progress(text: str) -> None:
-        if call in run.trace.open_calls and not turn.is_finished:
+        if call in claim.trace.open_calls and not turn.is_finished:
             call.progress = clean(text)
-            run.emit(Event.CHANGED)
+            claim.emit(Event.CHANGED)
 
     reported = _LatestOnly(loop, show_progress)
     context = toolbox.context(turn.conversation.owner, turn.assistant)
     context = replace(context, progress=reported.put, conversation=turn.conversation)
-    run.unsaved_results.append(await invoke(call, context))
+    claim.unsaved_results.append(await invoke(call, context))
 
 
 class _LatestOnly:
@@ -121,14 +124,14 @@ class _LatestOnly:
         self.show(self.text)
 
 
-async def _first_of(tasks: list[asyncio.Task[None]], nudged: asyncio.Event | None) -> None:
-    if nudged is None:
+async def _first_of(tasks: list[asyncio.Task[None]], decision_made: asyncio.Event | None) -> None:
+    if decision_made is None:
         await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
         return
-    nudge = asyncio.create_task(nudged.wait())
+    decision = asyncio.create_task(decision_made.wait())
     try:
         await asyncio.wait(
-            [*tasks, nudge], timeout=DECISION_POLL_SECONDS, return_when=asyncio.FIRST_COMPLETED
+            [*tasks, decision], timeout=DECISION_POLL_SECONDS, return_when=asyncio.FIRST_COMPLETED
         )
     finally:
-        nudge.cancel()
+        decision.cancel()

@@ -16,7 +16,7 @@ logger = logging.getLogger(__name__)
 _threads = ThreadPoolExecutor(4, thread_name_prefix="database")
 
 
-async def once(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+async def run(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
     def call() -> T:
         try:
             return function(*args, **kwargs)
@@ -33,12 +33,12 @@ async def once(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T
         raise
 
 
-async def patiently(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-    """Outwait a locked or absent database, so that a finished tool's result is not lost to it."""
+async def run_with_retries(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+    """Retries while the database is locked, full or down, so that a finished tool's result is not lost."""
     delay = 0.05
     while True:
         try:
-            return await once(function, *args, **kwargs)
+            return await run(function, *args, **kwargs)
         except UNAVAILABLE as error:
             logger.warning("Waiting for the database: %s", str(error).partition("\n")[0])
         await asyncio.sleep(delay)

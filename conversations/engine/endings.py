@@ -26,7 +26,7 @@ def wait(turn: Turn) -> bool:
         if decided.exists():
             return False
         if (
-            not leases.as_seen(turn)
+            not leases.if_unchanged(turn)
             .filter(stop_requested=False)
             .update(status=Status.WAITING, lease_until=None)
         ):
@@ -50,8 +50,8 @@ def hand_over(turn: Turn, draft: Json | None) -> None:
     _leave(turn, draft, "restart", None, status=Status.QUEUED, lease_until=timezone.now())
 
 
-def keep_results(turn: Turn, ended: Sequence[results.Ending]) -> list[Message | ToolCall]:
-    """Inside a transaction. A run that was cut off cannot know which of these it has already saved."""
+def keep_results(turn: Turn, ended: Sequence[results.FinishedCall]) -> list[Message | ToolCall]:
+    """Inside a transaction. A task that was cancelled cannot know which of these it has already saved."""
     still_open = set(turn.calls.filter(status__in=OPEN).values_list("pk", flat=True))
     return results.save([each for each in ended if each.call.pk in still_open], turn.messages.count())
 

@@ -23,17 +23,17 @@ class Superseded(Exception):
     """The turn has been stopped or taken over."""
 
 
-def claim(pk: int, fresh: Trace | None = None) -> Trace | None:
-    """`fresh` is a turn that this process has just accepted, which spares reading it back."""
+def claim(pk: int, accepted: Trace | None = None) -> Trace | None:
+    """`accepted` is a turn that an action in this process has just saved, so it need not be read back."""
     related = ("assistant__provider", "conversation__owner")
-    turn = fresh.turn if fresh else Turn.objects.select_related(*related).filter(pk=pk).first()
+    turn = accepted.turn if accepted else Turn.objects.select_related(*related).filter(pk=pk).first()
     if turn is None or turn.lease_until is None:
         return None
     is_orphan = turn.status == Turn.Status.RUNNING
     changes = {"status": Turn.Status.RUNNING, "epoch": turn.epoch + 1, "crashes": turn.crashes + is_orphan}
     try:
         with writing():
-            overdue = as_seen(turn).filter(lease_until__lt=timezone.now())
+            overdue = if_unchanged(turn).filter(lease_until__lt=timezone.now())
             if is_orphan and not overdue.update(lease_until=new_lease()):
                 return None
             _change(turn, changes)
@@ -42,10 +42,10 @@ def claim(pk: int, fresh: Trace | None = None) -> Trace | None:
     claimed = copy.copy(turn)
     vars(claimed).update(changes)
     # Read after the commit, since large results take a while and other writes would wait.
-    return Trace(claimed, fresh.messages) if fresh else Trace.of(claimed)
+    return Trace(claimed, accepted.messages) if accepted else Trace.of(claimed)
 
 
-def as_seen(turn: Turn) -> QuerySet[Turn]:
+def if_unchanged(turn: Turn) -> QuerySet[Turn]:
     return Turn.objects.filter(pk=turn.pk, epoch=turn.epoch, status=turn.status)
 
 

@@ -11,7 +11,7 @@ from pydantic_core import from_json
 
 from conversations import toolbox
 from conversations.engine import admission
-from conversations.engine.run import Rows
+from conversations.engine.claim import Rows
 from conversations.llm.errors import Cause, ProviderError
 from conversations.llm.reply import Reply, ReplyCall
 from conversations.llm.request import Request
@@ -20,7 +20,7 @@ from conversations.record import results, rows
 from tools import arguments
 from tools.execution import Failure, Outcome
 
-# Past this, a reply is a runaway, and even refusing each call would swamp the log.
+# A reply with this many times the allowed calls fails whole: even refusing each would swamp the log.
 RUNAWAY_FACTOR = 10
 Judged = list[tuple[ToolCall, Outcome | None]]
 
@@ -60,7 +60,7 @@ def save(trace: Trace, round_: Round, reply: Reply, judged: Judged) -> Rows:
     not_run = [(call, outcome) for call, outcome in judged if outcome]
     not_run += admission.admit(trace, [call for call, outcome in judged if outcome is None])
     statements.insert(*calls)
-    ended = [results.ending(call, outcome) for call, outcome in not_run]
+    ended = [results.finish(call, outcome) for call, outcome in not_run]
     return [message, round_, *calls, *results.save(ended, len(trace.messages) + 1)]
 
 

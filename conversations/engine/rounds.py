@@ -8,10 +8,9 @@ from django.conf import settings
 from django.utils import timezone
 
 from conversations import policy, transcript
-from conversations.engine import replies
-from conversations.engine.database import patiently
+from conversations.engine import database, replies
+from conversations.engine.claim import Claim, Rows
 from conversations.engine.events import Event
-from conversations.engine.run import Rows, Run
 from conversations.llm import workarounds
 from conversations.llm.errors import Cause, ProviderError
 from conversations.llm.exchange import Limits, exchange
@@ -29,29 +28,29 @@ PASSING_CAUSES = (Cause.BUSY, Cause.UNREACHABLE, Cause.CUT)
 _learned: defaultdict[tuple[Endpoint, str], set[str]] = defaultdict(set)
 
 
-async def ask_model(run: Run) -> None:
-    turn = run.trace.turn
+async def ask_model(claim: Claim) -> None:
+    turn = claim.trace.turn
     assert turn.assistant
     endpoint = turn.assistant.provider.endpoint()
     learned = _learned[endpoint, turn.assistant.model_id]
-    run.workarounds |= learned
-    skipped = await _ask_until_answered(run, turn.assistant, endpoint)
-    learned |= run.workarounds - workarounds.FOR_ONE_TURN
+    claim.workarounds |= learned
+    skipped = await _ask_until_answered(claim, turn.assistant, endpoint)
+    learned |= claim.workarounds - workarounds.FOR_ONE_TURN
     if skipped != turn.skipped_turns:  # only now is it known to help, and worth passing to later turns
-        await run.update_turn(skipped_turns=skipped)
+        await claim.update_turn(skipped_turns=skipped)
         turn.skipped_turns = skipped
 
 
-async def _ask_until_answered(run: Run, assistant: Assistant, endpoint: Endpoint) -> int:
+async def _ask_until_answered(claim: Claim, assistant: Assistant, endpoint: Endpoint) -> int:
     """Returns how many of the oldest turns had to be left out."""
-    depth = run.trace.turn.depth
-    skipped = run.trace.turn.skipped_turns
+    depth = claim.trace.turn.depth
+    skipped = claim.trace.turn.skipped_turns
     waits = list(RETRY_SECONDS)
     while True:
-        open_round = partial(_open_round, run, assistant, endpoint, skipped)
+        open_round = partial(_open_round, claim, assistant, endpoint, skipped)
         try:
             await workarounds.send_until_accepted(
-                open_round, partial(_send, run, endpoint), endpoint.api, run.workarounds
+                open_round, partial(_send, claim, endpoint), endpoint.api, claim.workarounds
             )
             return skipped
         except ProviderError as error:
@@ -65,8 +64,8 @@ async def _ask_until_answered(run: Run, assistant: Assistant, endpoint: Endpoint
                 raise
 
 
-async def _open_round(run: Run, assistant: Assistant, endpoint: Endpoint, skipped: int) -> Request:
-    trace = run.trace
+async def _open_round(claim: Claim, assistant: Assistant, endpoint: Endpoint, skipped: int) -> Request:
+    trace = claim.trace
     choice, specs = _offer(trace)
     options = transcript.options_for(assistant, endpoint)
     snapshots = [Snapshot.of(value) for value in (assistant.system_prompt, specs, options)]
@@ -75,11 +74,13 @@ async def _open_round(run: Run, assistant: Assistant, endpoint: Endpoint, skippe
         trace.turn, assistant.model_id, prompt, tools, stored_options, len(trace.messages)
     )
     round_.choice = choice
-    round_.workarounds = sorted(run.workarounds)
+    round_.workarounds = sorted(claim.workarounds)
     round_.skipped_turns = skipped
-    if run.earlier_turns is None:
-        run.earlier_turns = (
-            await patiently(transcript.earlier_turns, trace.turn, options) if trace.turn.depth else []
+    if claim.earlier_turns is None:
+        claim.earlier_turns = (
+            await database.run_with_retries(transcript.earlier_turns, trace.turn, options)
+            if trace.turn.depth
+            else []
         )
 
     def write() -> Rows:
@@ -89,8 +90,8 @@ async def _open_round(run: Run, assistant: Assistant, endpoint: Endpoint, skippe
         statements.insert(round_)
         return [round_]
 
-    await run.save(write)
-    return await patiently(transcript.request_of, round_, trace, run.earlier_turns)
+    await claim.save(write)
+    return await database.run_with_retries(transcript.request_of, round_, trace, claim.earlier_turns)
 
 
 def _offer(trace: Trace) -> tuple[str, list[Json]]:
@@ -111,26 +112,26 @@ def _snapshot_ids(round_: Round) -> tuple[str, ...]:
     return round_.prompt_id, round_.tools_id, round_.options_id
 
 
-async def _send(run: Run, endpoint: Endpoint, request: Request) -> None:
-    round_ = run.trace.rounds[-1]
+async def _send(claim: Claim, endpoint: Endpoint, request: Request) -> None:
+    round_ = claim.trace.rounds[-1]
     reply = FORMATS[endpoint.api].reply(endpoint.key)
     limits = Limits(settings.PROVIDER_SILENCE_SECONDS, settings.MAX_REPLY_CHARS, replies.max_calls())
-    run.check_not_cut_off()
+    claim.raise_if_stopping()
     try:
-        await exchange(endpoint, request, reply, limits, partial(_show_draft, run, round_, reply))
+        await exchange(endpoint, request, reply, limits, partial(_show_draft, claim, round_, reply))
         await replies.check_answer(reply, request)
     except ProviderError as error:
         error.came_after_output = round_.first_token_at is not None
-        await run.save(partial(replies.save_failure, round_, reply, error))
+        await claim.save(partial(replies.save_failure, round_, reply, error))
         raise
     judged = await replies.judge_calls(round_, request, reply)
-    await run.save(partial(replies.save, run.trace, round_, reply, judged))
+    await claim.save(partial(replies.save, claim.trace, round_, reply, judged))
 
 
-def _show_draft(run: Run, round_: Round, reply: Reply) -> None:
+def _show_draft(claim: Claim, round_: Round, reply: Reply) -> None:
     draft = reply.draft()
     del draft["calls"][settings.MAX_CALLS_PER_ROUND :]
     if any(draft.values()) and draft != round_.draft:
         round_.draft = draft
         round_.first_token_at = round_.first_token_at or timezone.now()
-        run.emit(Event.STREAMED)
+        claim.emit(Event.STREAMED)

@@ -9,10 +9,9 @@ from django.conf import settings
 from django.db import IntegrityError
 
 from conversations import policy, toolbox
-from conversations.engine import calls, endings, rounds
-from conversations.engine.database import patiently
+from conversations.engine import calls, database, endings, rounds
+from conversations.engine.claim import Claim
 from conversations.engine.leases import Superseded
-from conversations.engine.run import Run
 from conversations.llm.errors import ProviderError
 from conversations.llm.request import Json
 from conversations.models import Trace
@@ -22,56 +21,58 @@ MAX_CRASHES = 3
 logger = logging.getLogger(__name__)
 
 
-async def run_turn(run: Run) -> None:
-    turn = run.trace.turn
+async def run_turn(claim: Claim) -> None:
+    turn = claim.trace.turn
     try:
-        await _advance(run)
+        await _advance(claim)
     except (Superseded, IntegrityError):
-        raise  # the second means a write repeated after its commit went unheard; a new claim reads afresh
+        # An IntegrityError means that a write was retried although it had committed. The next claim
+        # reads the rows afresh.
+        raise
     except ProviderError as error:
-        await _fail(run, error.cause, error.message)
+        await _fail(claim, error.cause, error.message)
     except Exception as error:
         logger.exception("Turn %s failed", turn.pk)
-        await _fail(run, "internal", f"{type(error).__name__}; the server's log has the details.")
+        await _fail(claim, "internal", f"{type(error).__name__}; the server's log has the details.")
     except asyncio.CancelledError:
-        if turn.status != "running" or not (turn.stop_requested or run.leaving):
+        if turn.status != "running" or not (turn.stop_requested or claim.is_shutting_down):
             raise
-        await _leave(run, partial(endings.stop if turn.stop_requested else endings.hand_over, turn))
+        await _leave(claim, partial(endings.stop if turn.stop_requested else endings.hand_over, turn))
 
 
-async def _advance(run: Run) -> None:
-    trace = run.trace
-    turn = run.trace.turn
+async def _advance(claim: Claim) -> None:
+    trace = claim.trace
+    turn = claim.trace.turn
     if turn.crashes > MAX_CRASHES:
-        return await _fail(run, "crashes", f"The server went down {turn.crashes} times during this turn.")
+        return await _fail(claim, "crashes", f"The server went down {turn.crashes} times during this turn.")
     await toolbox.hub().wait_for(turn.tools)
-    await calls.recover(run)
+    await calls.recover(claim)
     while True:
         if trace.open_calls and not turn.stop_requested:
-            await calls.work(run)
-        run.check_not_cut_off()
+            await calls.work(claim)
+        claim.raise_if_stopping()
         if trace.open_calls:
-            if await patiently(endings.wait, turn):
+            if await database.run_with_retries(endings.wait, turn):
                 return None
         elif trace.rounds and trace.is_final(trace.rounds[-1]):
-            return await patiently(endings.finish, turn)
+            return await database.run_with_retries(endings.finish, turn)
         elif sum(r.succeeded for r in trace.rounds[turn.rounds_before_retry :]) >= settings.MAX_ROUNDS:
             limit = f"{settings.MAX_ROUNDS} rounds (TRACECHAT_MAX_ROUNDS)"
-            return await _fail(run, "rounds", f"The model was still calling tools after {limit}.")
+            return await _fail(claim, "rounds", f"The model was still calling tools after {limit}.")
         elif policy.has_lost_its_assistant(turn):
-            return await _fail(run, "assistant", "")
+            return await _fail(claim, "assistant", "")
         else:
-            await rounds.ask_model(run)
+            await rounds.ask_model(claim)
 
 
-async def _fail(run: Run, cause: str, error: str) -> None:
-    await _leave(run, partial(endings.fail, run.trace.turn, cause, error))
+async def _fail(claim: Claim, cause: str, error: str) -> None:
+    await _leave(claim, partial(endings.fail, claim.trace.turn, cause, error))
 
 
-async def _leave(run: Run, end: Callable[[Json | None], None]) -> None:
-    turn = run.trace.turn
-    while batch := results.next_batch(run.unsaved_results):
-        await patiently(run.commit, partial(endings.keep_results, turn, batch))
-        del run.unsaved_results[: len(batch)]
-    await patiently(end, run.draft)
-    run.trace = await patiently(Trace.of, turn)
+async def _leave(claim: Claim, end: Callable[[Json | None], None]) -> None:
+    turn = claim.trace.turn
+    while batch := results.next_batch(claim.unsaved_results):
+        await database.run_with_retries(claim.commit, partial(endings.keep_results, turn, batch))
+        del claim.unsaved_results[: len(batch)]
+    await database.run_with_retries(end, claim.draft)
+    claim.trace = await database.run_with_retries(Trace.of, turn)

@@ -67,7 +67,7 @@ def _of_round(round_: Round, trace: Trace) -> Json:
     }
     if settings.TELEMETRY_CONTENT:
         attributes["input.messages"] = _messages("user", trace.question)
-        attributes["output.messages"] = _messages("assistant", trace.said(round_)[0])
+        attributes["output.messages"] = _messages("assistant", trace.said(round_).text)
     return attributes
 
 

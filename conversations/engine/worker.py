@@ -9,8 +9,8 @@ from contextlib import suppress
 from django.conf import settings
 
 from conversations.engine import database, leases
+from conversations.engine.claim import Claim
 from conversations.engine.events import Event, Listener
-from conversations.engine.run import Run
 from conversations.engine.runner import run_turn
 from conversations.llm.request import Json
 from conversations.models import Trace
@@ -29,39 +29,40 @@ class Worker:
         self.listener = listener
         self.takes_over = takes_over
         self.tasks: dict[int, asyncio.Task[None]] = {}
-        self.runs: dict[int, Run] = {}
-        self._again: set[int] = set()
+        self.claims: dict[int, Claim] = {}
+        self._queued_again: set[int] = set()
         # For each open round, its draft as last saved and when the next save is due.
         self._saved_drafts: dict[int, tuple[Json, float]] = {}
-        self._heartbeat = asyncio.create_task(self._beat(), context=contextvars.Context())
-        self._leaving = False
+        self._heartbeat = asyncio.create_task(self._keep_heartbeat(), context=contextvars.Context())
+        self._is_shutting_down = False
 
-    def start(self, pk: int, fresh: Trace | None = None) -> None:
+    def start(self, pk: int, accepted: Trace | None = None) -> None:
         """When the process is full the turn stays queued, and a later sweep finds it."""
         if pk in self.tasks:
-            self._again.add(pk)  # it was queued again while its last run was winding up
-        elif len(self.tasks) < settings.MAX_TURNS_PER_PROCESS and not self._leaving:
-            self.tasks[pk] = asyncio.create_task(self._work(pk, fresh), context=contextvars.Context())
+            self._queued_again.add(pk)  # its previous task has not quite ended
+        elif len(self.tasks) < settings.MAX_TURNS_PER_PROCESS and not self._is_shutting_down:
+            self.tasks[pk] = asyncio.create_task(self._work(pk, accepted), context=contextvars.Context())
 
     def stop(self, pk: int) -> None:
-        if (run := self.runs.get(pk)) and not run.trace.turn.stop_requested:
-            run.trace.turn.stop_requested = True
+        claim = self.claims.get(pk)
+        if claim and not claim.trace.turn.stop_requested:
+            claim.trace.turn.stop_requested = True
             self.tasks[pk].cancel()
 
     def read_decisions(self, pk: int) -> None:
-        if run := self.runs.get(pk):
-            run.nudged.set()
+        if claim := self.claims.get(pk):
+            claim.decision_made.set()
 
     def redraw(self, pk: int) -> None:
-        if run := self.runs.get(pk):
-            run.emit(Event.WATCHED)
+        if claim := self.claims.get(pk):
+            claim.emit(Event.WATCHED)
 
     async def shut_down(self) -> None:
         """Hand every turn over, after giving running tools a moment to finish."""
-        self._leaving = True
-        for pk, run in self.runs.items():
-            run.leaving = True
-            if not (run.trace.open_calls or run.is_saving):
+        self._is_shutting_down = True
+        for pk, claim in self.claims.items():
+            claim.is_shutting_down = True
+            if not (claim.trace.open_calls or claim.is_saving):
                 self.tasks[pk].cancel()
         for seconds in (GRACE_SECONDS, 1):
             if self.tasks:
@@ -70,56 +71,57 @@ class Worker:
                 task.cancel()
         self._heartbeat.cancel()
 
-    async def _work(self, pk: int, fresh: Trace | None) -> None:
+    async def _work(self, pk: int, accepted: Trace | None) -> None:
         try:
-            if trace := await database.patiently(leases.claim, pk, fresh):
-                run = self.runs[pk] = Run(trace, self.listener, leaving=self._leaving)
-                run.emit(Event.CLAIMED)
+            if trace := await database.run_with_retries(leases.claim, pk, accepted):
+                claim = self.claims[pk] = Claim(trace, self.listener, is_shutting_down=self._is_shutting_down)
+                claim.emit(Event.CLAIMED)
                 with suppress(leases.Superseded):
-                    await run_turn(run)
+                    await run_turn(claim)
         except Exception:
             logger.exception("Turn %s was dropped; its lease will expire", pk)
         finally:
             del self.tasks[pk]
-            if pk in self.runs:
-                self.runs.pop(pk).emit(Event.RELEASED)
-            if pk in self._again:
-                self._again.remove(pk)
+            if pk in self.claims:
+                self.claims.pop(pk).emit(Event.RELEASED)
+            if pk in self._queued_again:
+                self._queued_again.remove(pk)
                 self.start(pk)
 
-    async def _beat(self) -> None:
+    async def _keep_heartbeat(self) -> None:
         sweep_from = 0.0
         while True:
             try:
                 await self._renew()
                 room = settings.MAX_TURNS_PER_PROCESS - len(self.tasks)
                 if self.takes_over and room > 0 and time.monotonic() >= sweep_from:
-                    for pk in await database.once(leases.expired, room):
+                    for pk in await database.run(leases.expired, room):
                         if pk not in self.tasks:
                             self.start(pk)
             except database.UNAVAILABLE as error:
                 logger.warning("The database is unavailable: %s", str(error).partition("\n")[0])
-                # Living workers could not renew either, and get their chance first.
+                # Other workers could not renew their leases either. Let them, before taking their turns.
                 sweep_from = time.monotonic() + LEASE.total_seconds() / 2
             except Exception:
                 logger.exception("The heartbeat failed")
             await asyncio.sleep(HEARTBEAT_SECONDS)
 
     async def _renew(self) -> None:
-        runs = dict(self.runs)
-        drafts = {r.pk: r.draft for run in runs.values() if (r := run.trace.open_round)}
+        claims = dict(self.claims)
+        open_rounds = [claim.trace.open_round for claim in claims.values()]
+        drafts = {round_.pk: round_.draft for round_ in open_rounds if round_}
         due = {pk: draft for pk, draft in drafts.items() if self._is_due(pk, draft)}
-        epochs = {pk: run.trace.turn.epoch for pk, run in runs.items()}
-        held, stopped = await database.once(leases.renew, epochs, due) if runs else (set(), set())
+        epochs = {pk: claim.trace.turn.epoch for pk, claim in claims.items()}
+        held, stopped = await database.run(leases.renew, epochs, due) if claims else (set(), set())
         self._saved_drafts = {pk: saved for pk, saved in self._saved_drafts.items() if pk in drafts}
         for pk, draft in due.items():
             self._saved_drafts[pk] = (draft, time.monotonic() + _length_of(draft) / DRAFT_CHARS_PER_SECOND)
-        for pk, run in runs.items():
-            if self.runs.get(pk) is not run:
+        for pk, claim in claims.items():
+            if self.claims.get(pk) is not claim:
                 continue
             if pk in stopped:
                 self.stop(pk)
-            elif pk not in held and run.trace.turn.status == "running":
+            elif pk not in held and claim.trace.turn.status == "running":
                 self.tasks[pk].cancel()
 
     def _is_due(self, round_pk: int, draft: Json) -> bool:

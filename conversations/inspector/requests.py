@@ -63,7 +63,12 @@ def request_views(view: TurnPresenter) -> Iterator[RequestPresenter]:
         items = body.pop(wire.history_key)
         tools = body.pop("tools", [])
         # A turn's first request adds its question to what the turn before had.
-        known = len(previous) if previous is not None else len(items) - 1 if trace.turn.depth else 0
+        if previous is not None:
+            known = len(previous)
+        elif trace.turn.depth:
+            known = len(items) - 1
+        else:
+            known = 0
         previous = items
         start = max(0, len(items) - MAX_ITEMS)
         shown = [(_excerpt(item), n >= known) for n, item in enumerate(items[start:], start)]

@@ -128,16 +128,16 @@ class _Import(import_store.Rows):
             self._finish_call(index, outcome, ToolCall.Status.INTERRUPTED)
 
     def _finish_call(self, index: int, outcome: Outcome, status: str = "") -> None:
-        ending = results.ending(self.calls[index], outcome, status)
+        finished = results.finish(self.calls[index], outcome, status)
         self.unanswered.remove(index)
-        self.calls[index] = ending.call
-        ending.call.result = Message(
+        self.calls[index] = finished.call
+        finished.call.result = Message(
             turn=self.turns[-1],
             position=self._next_position,
             role=Message.Role.TOOL,
-            content=ending.for_model,
+            content=finished.for_model,
         )
-        self.messages.append(ending.call.result)
+        self.messages.append(finished.call.result)
 
     @property
     def _next_position(self) -> int:
@@ -145,15 +145,13 @@ class _Import(import_store.Rows):
 
 
 def _flat_tools(tools: list[Json]) -> list[Json]:
-    flat = [
-        tool | inner if isinstance(inner := tool.get(str(tool.get("type"))), dict) else tool for tool in tools
-    ]
-    keys = ("name", "description", "parameters")
-    return [
-        clean_json(
-            {"type": "custom" if tool.get("type") == "custom" else "function"}
-            | {k: tool[k] for k in keys if k in tool}
-        )
-        for tool in flat
-        if isinstance(tool.get("name"), str)
-    ]
+    """In the flat form of the Responses API, whichever form the file has."""
+    flattened = []
+    for tool in tools:
+        nested = tool.get(str(tool.get("type")))
+        fields = tool | nested if isinstance(nested, dict) else tool
+        if isinstance(fields.get("name"), str):
+            kind = "custom" if fields.get("type") == "custom" else "function"
+            kept = {key: fields[key] for key in ("name", "description", "parameters") if key in fields}
+            flattened.append(clean_json({"type": kind, **kept}))
+    return flattened

@@ -85,7 +85,7 @@ def read(data: bytes) -> list[Transcript]:
         hint = _("JSON needs double quotes, and allows no comments, trailing commas or code fences.")
         raise Refused(f"{problem} {hint}") from None
     except (RecursionError, ValueError):
-        raise Refused(_("The file is nested too deeply, or holds an absurdly long number.")) from None
+        raise Refused(_("The file is nested too deeply, or has a number with thousands of digits.")) from None
     if documents and all(isinstance(value, dict) and "role" in value for _line, value in documents):
         documents = [(1, [value for _line, value in documents])]  # a message on each line
     found = [each for line, value in documents for each in _transcripts(value, line)]

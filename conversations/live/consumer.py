@@ -91,7 +91,7 @@ class ConversationConsumer(AsyncWebsocketConsumer):
     async def _user(self, conversation: uuid.UUID | None = None) -> int | None:
         self.checked_at = time.monotonic()
         session_key = self.scope["cookies"].get(settings.SESSION_COOKIE_NAME)
-        return await database.once(_permitted_user, session_key, conversation)
+        return await database.run(_permitted_user, session_key, conversation)
 
 
 def _permitted_user(session_key: str | None, conversation: uuid.UUID | None) -> int | None:

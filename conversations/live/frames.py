@@ -106,7 +106,7 @@ class Frames:
 
 
 def _source(trace: Trace, round_: Round) -> str:
-    text = trace.said(round_)[0]
+    text = trace.said(round_).text
     return f"~~~~json\n{text}" if text and round_.structured else text
 
 
@@ -114,7 +114,7 @@ def _is_small(trace: Trace) -> bool:
     drafted = [call["arguments"] for round_ in trace.rounds for call in round_.draft.get("calls", [])]
     if len(trace.rounds) + len(trace.calls) + len(drafted) > QUICK_ROWS:
         return False
-    texts = [trace.said(round_)[0] for round_ in trace.rounds]
+    texts = [trace.said(round_).text for round_ in trace.rounds]
     if any(map(has_fence, texts)) or any(call.extras for call in trace.calls):
         return False
     values = sum(len(call.arguments) + min(call.output_chars, PREVIEW_CHARS) for call in trace.calls)

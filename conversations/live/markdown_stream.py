@@ -24,6 +24,7 @@ ITEM = re.compile(r"([-*+]|\d{1,9}[.)])\s")
 ITEM_SO_FAR = re.compile(r"[-*+]|\d{1,9}[.)]?")
 WORD_GAP = re.compile(r"[ \n。，](?=[^\W\d_])")
 TABLE_HEAD = re.compile(r"[^|\n]*+\|.*+\n[ |:]*+-[ |:-]*+\n")
+# A block as three groups: its opening tags, its content and its closing tags.
 SHELL = re.compile(
     r'((?><div class="code".*?<code>)|(?><div class="table".*?<tbody>\n)|'
     r"<[uo]l[^>]*>\n|<blockquote>\n|<p>)(.*?)"
@@ -61,13 +62,17 @@ class MarkdownStream:
         writes: list[Write] = []
         place = "here"
         fresh = ""
-        if self._closing and (end := _block_end(self._context + source[self._start :], 0)) is not None:
-            end = self._start + max(0, end - len(self._context))
-            place, fresh = self._leave_long_block(source, end, writes)
-            self._start = end
-        if not self._closing and (finished := _end_of_finished_blocks(source, self._start)) > self._start:
-            fresh += self._keep(render(source[self._start : finished]))
-            self._start = finished
+        if self._closing:
+            end = _block_end(self._context + source[self._start :], 0)
+            if end is not None:
+                end = self._start + max(0, end - len(self._context))
+                place, fresh = self._leave_long_block(source, end, writes)
+                self._start = end
+        if not self._closing:
+            finished = _end_of_finished_blocks(source, self._start)
+            if finished > self._start:
+                fresh += self._keep(render(source[self._start : finished]))
+                self._start = finished
         was_inside = bool(self._closing)
         if len(source) - self._start > LONG_BLOCK:
             fresh += self._cut(source)
@@ -83,7 +88,9 @@ class MarkdownStream:
         if not self._closing:
             return html
         shell = SHELL.fullmatch(html)
-        return shell[2] if shell else html if text.strip() else ""
+        if shell:
+            return shell[2]
+        return html if text.strip() else ""
 
     def _leave_long_block(self, source: str, end: int, writes: list[Write]) -> Write:
         rest = self._render_open(source[self._start : end])
@@ -103,7 +110,9 @@ class MarkdownStream:
         shell = SHELL.fullmatch(render(self._context + text[:cut], highlighted=False)) if cut else None
         if shell is None or (self._closing and shell[3] != self._closing):
             return ""
-        html = shell[2] + ({" ": " ", "\n": "<br />\n"}.get(text[cut - 1], "") if shell[1] == "<p>" else "")
+        html = shell[2]
+        if shell[1] == "<p>":  # the parser drops the space or line break that a paragraph ends with
+            html += {" ": " ", "\n": "<br />\n"}.get(text[cut - 1], "")
         if not self._closing:
             self._block_start = self._start
             self._block_index = len(self._finished)

@@ -22,7 +22,8 @@ class ChatReply(Reply):
 
     def feed(self, event: Json) -> None:
         choice = (event.get("choices") or [{}])[0] or {}
-        if usage := event.get("usage") or choice.get("usage") or (event.get("x_groq") or {}).get("usage"):
+        usage = event.get("usage") or choice.get("usage") or (event.get("x_groq") or {}).get("usage")
+        if usage:
             self.count(usage.get("prompt_tokens"), usage.get("completion_tokens"))
         # A server that ignores `stream` sends one whole message.
         if delta := choice.get("delta"):
@@ -30,8 +31,10 @@ class ChatReply(Reply):
         elif (message := choice.get("message")) and not self.size:
             calls = [call | {"index": n} for n, call in enumerate(message.get("tool_calls") or [])]
             self._add_delta(message | {"tool_calls": calls})
-        if error := event.get("error") or choice.get("error") or (event.get("object") == "error" and event):
+        if error := event.get("error") or choice.get("error"):
             raise ProviderError.from_body(error)
+        if event.get("object") == "error":
+            raise ProviderError.from_body(event)
         if reason := choice.get("finish_reason"):
             self.finish_reason = str(reason).lower()
 
@@ -73,7 +76,7 @@ class ChatReply(Reply):
             add(part.get("text") or "")
 
     def _add_detail(self, detail: Json) -> None:
-        """Signed reasoning is accepted back only as whole blocks."""
+        """Joins the pieces of a reasoning block, since providers take signed reasoning back only whole."""
         details = self.private.setdefault("reasoning_details", [])
         same = [
             d
@@ -115,7 +118,10 @@ class ChatReply(Reply):
         return next((c for c in reversed(calls) if call_id and c.id == call_id), calls[-1] if calls else None)
 
     def _starts_another(self, call: ReplyCall, call_id: str, name: str, text: str) -> bool:
-        """Only a name can. It does not if it completes a tool's name, or comes with more of the arguments."""
+        """Whether this piece begins a new call, which only a piece with a name can do.
+
+        It continues the old one if its name completes a tool's name, or if it brings more of the arguments.
+        """
         if not (name and call.name):
             return False
         so_far = call.arguments.read()
@@ -131,11 +137,12 @@ class ChatReply(Reply):
         return not text or call.kind == "custom" or bool(_objects(text))
 
     def _keep(self, call: ReplyCall) -> None:
-        """Whole objects run together are separate calls, unless they are repeats or empty openers."""
+        """Some servers join several calls' arguments. Repeats, and an opening "{}", are dropped."""
         raw = call.arguments.read(final=True)
         objects = _objects(raw) if call.kind == "function" else []
         if len(objects) < 2:
-            self.calls += [call] if call.name or raw else []
+            if call.name or raw:
+                self.calls.append(call)
             return
         distinct = {json.dumps(value, sort_keys=True): text for text, value in objects if value}
         for n, arguments in enumerate(distinct.values() or ["{}"]):

@@ -20,7 +20,8 @@ def body(request: Request) -> Json:
         result["tools"] = [nested(tool) for tool in request.sent_tools]
     else:
         result.pop("parallel_tool_calls", None)
-    if (choice := request.sent_choice) not in GENERAL_CHOICES:
+    choice = request.sent_choice
+    if choice not in GENERAL_CHOICES:
         result["tool_choice"] = nested({"type": request.sent_tools[0]["type"], "name": choice})
     elif choice != "auto":
         result["tool_choice"] = choice

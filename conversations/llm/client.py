@@ -17,7 +17,7 @@ from conversations.llm.pacing import next_tick
 from conversations.llm.request import Endpoint, Json
 from conversations.llm.sse import EventReader
 
-# After a read this large, more is waiting.
+# A read this large means that more is waiting, so reading goes on without a pause.
 BACKLOG_BYTES = 8000
 MAX_REPLY_BYTES = 200_000_000
 _pools: dict[asyncio.AbstractEventLoop, httpx2.AsyncClient] = {}
@@ -39,7 +39,7 @@ async def stream(
             if events := reader.feed(chunk):
                 yield events
             if len(chunk) < BACKLOG_BYTES and is_flowing():
-                await _rest(opened.response)
+                await _pause_until_next_tick(opened.response)
         yield reader.close()
     except (httpx2.HTTPError, OSError) as error:
         raise ProviderError(Cause.CUT, str(error) or type(error).__name__) from error
@@ -47,7 +47,7 @@ async def stream(
         await opened.close()
 
 
-async def _rest(response: Any) -> None:
+async def _pause_until_next_tick(response: Any) -> None:
     """Until the next tick, tokens wait in the kernel, where each would otherwise wake the event loop."""
     transport = None
     with suppress(AttributeError):  # the SDK has no public way to its socket, and this is only a saving

@@ -14,8 +14,9 @@ from conversations.llm.request import Endpoint, Json, Request, Transport
 from conversations.llm.sse import DONE
 
 CLIENT = "conversations.llm.client"
-# How long usage may trail a finished reply, and the close, which frees the connection, may trail [DONE].
+# How long to wait, after a reply has finished, for its token counts.
 USAGE_SECONDS = 5
+# How long to wait, after [DONE], for the stream to end so that its connection can be used again.
 CLOSE_SECONDS = 0.2
 
 

@@ -16,7 +16,8 @@ async def next_tick() -> None:
     if loop not in _waiting:
         _waiting[loop] = []
         loop.call_later(INTERVAL, _tick, loop)
-    _waiting[loop].append(future := loop.create_future())
+    future = loop.create_future()
+    _waiting[loop].append(future)
     await future
 
 

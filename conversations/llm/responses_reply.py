@@ -90,7 +90,7 @@ class ResponsesReply(Reply):
         return call
 
     def _close_item(self, index: object, item: Json) -> None:
-        """The finished item is the authority; its deltas were a preview."""
+        """The finished item replaces whatever its deltas said."""
         self._items[index] = item
         if item["type"] == "message" and index not in self._streamed:
             self._add_text(index, "".join(p.get("text") or p.get("refusal") or "" for p in item["content"]))

@@ -20,7 +20,8 @@ def body(request: Request) -> Json:
     tools += request.hosted_tools if request.choice in ("auto", "required") else []
     if tools:
         result["tools"] = tools
-    if (choice := request.sent_choice) not in GENERAL_CHOICES:
+    choice = request.sent_choice
+    if choice not in GENERAL_CHOICES:
         result["tool_choice"] = {"type": tools[0]["type"], "name": choice}
     elif choice != "auto":
         result["tool_choice"] = choice

@@ -88,13 +88,14 @@ class EventReader:
             return False  # the rest may be on the next line
         self._data_lines = []
         if self._name == "error" or isinstance(event, list):
-            events += [{"type": "error", "error": event}] if event else []
+            if event:
+                events.append({"type": "error", "error": event})
         elif isinstance(event, dict) and event:
             events.append(event)
         return True
 
     def _unparsed(self) -> list[Json]:
-        """Words are a keep-alive. Broken JSON is a lost piece, so the reply cannot be trusted."""
+        """For data that is not JSON. Plain text is a keep-alive; broken JSON means that a piece was lost."""
         data = "".join(self._data_lines)
         self._data_lines = []
         if self._name == "error":

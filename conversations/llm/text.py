@@ -6,7 +6,8 @@ from typing import Any
 REDACTED = "[redacted]"
 # Shorter keys are placeholders for local servers, such as "test", and ordinary words too.
 MIN_SECRET_LENGTH = 8
-# This much of a key, such as "sk-", may show. Otherwise every word that ends in "s" would be held back.
+# Streamed text is held back while it could be the start of the key. This many characters, such as "sk-",
+# are let through, or every word that ends in "s" would wait.
 HARMLESS = 3
 
 

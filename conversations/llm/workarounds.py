@@ -1,4 +1,4 @@
-"""What to change when a provider refuses a request. The rules read the error, never the vendor."""
+"""What to change when a provider refuses a request. The rules go by the error, not by who sent it."""
 
 import re
 from collections.abc import Awaitable, Callable
@@ -8,7 +8,8 @@ from conversations.llm.errors import Cause, ProviderError
 from conversations.llm.request import GENERAL_CHOICES, Request, Workaround
 
 T = TypeVar("T")
-# These depend on one history or choice, or are guesses. The others hold for all requests to the model.
+# These are forgotten after the turn, since they depend on its history or tool choice. The others are
+# remembered for the model.
 FOR_ONE_TURN = {
     Workaround.NO_PRIVATE_FIELDS,
     Workaround.NO_IMAGES,

@@ -32,7 +32,7 @@ class Printer:
 
     def _print(self, event: Event, trace: Trace) -> None:
         for round_ in trace.rounds:
-            text = trace.said(round_)[0]
+            text = trace.said(round_).text
             if len(text) > self.printed.get(round_.pk, 0):
                 self.out.write(printable(text[self.printed.get(round_.pk, 0) :]))
                 self.printed[round_.pk] = len(text)
@@ -53,7 +53,8 @@ class Printer:
             self.out.write(printable(line) + "\n")
 
     def _end_line(self) -> None:
-        self.out.write("\n" if self.mid_line else "")
+        if self.mid_line:
+            self.out.write("\n")
         self.mid_line = False
 
 

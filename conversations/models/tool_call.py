@@ -131,8 +131,9 @@ class ToolCall(models.Model):
 
     def unload_output(self) -> None:
         """Keep only the preview in memory, as in `previews`."""
-        self.preview = self.preview
-        vars(self).pop("output", None)
+        if "output" in vars(self):
+            self.preview = self.output[:PREVIEW_CHARS]
+            del self.output
 
     @property
     def is_open(self) -> bool:

@@ -1,10 +1,18 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple, TypeVar
 
 from conversations.models.message import Message
 from conversations.models.round import Round
 from conversations.models.tool_call import ToolCall
 from conversations.models.turn import Turn
+
+Row = TypeVar("Row", Message, Round, ToolCall)
+
+
+class Said(NamedTuple):
+    text: str
+    reasoning: str
 
 
 @dataclass(eq=False)
@@ -19,7 +27,7 @@ class Trace:
     @classmethod
     def load(cls, turns: Sequence[Turn], tool_messages: bool = False) -> list["Trace"]:
         traces = {turn.pk: cls(turn) for turn in turns}
-        # Rows are only added, so in this order each finds those that it points to, even mid-turn.
+        # A running turn gains rows between these queries. In this order, what a row points to is read later.
         for call in ToolCall.previews().filter(turn__in=traces).order_by("pk"):
             traces[call.turn_id or 0].calls.append(call)
         for round_ in Round.objects.filter(turn__in=traces).order_by("pk"):
@@ -37,13 +45,13 @@ class Trace:
     def absorb(self, rows: Sequence[Message | Round | ToolCall]) -> None:
         """Take in rows that have been committed, in place of their earlier versions."""
         for row in rows:
-            if isinstance(row, ToolCall):
-                row.unload_output()
-            known: list = {Message: self.messages, Round: self.rounds, ToolCall: self.calls}[type(row)]  # type: ignore[type-arg,assignment]
-            if row in known:
-                known[known.index(row)] = row
+            if isinstance(row, Message):
+                _add_or_replace(self.messages, row)
+            elif isinstance(row, Round):
+                _add_or_replace(self.rounds, row)
             else:
-                known.append(row)
+                row.unload_output()
+                _add_or_replace(self.calls, row)
 
     @property
     def question(self) -> str:
@@ -52,7 +60,7 @@ class Trace:
     @property
     def answer(self) -> str:
         """The last text that the model wrote, even if partial."""
-        return next(filter(None, (self.said(round_)[0] for round_ in reversed(self.rounds))), "")
+        return next(filter(None, (self.said(round_).text for round_ in reversed(self.rounds))), "")
 
     @property
     def open_round(self) -> Round | None:
@@ -69,15 +77,21 @@ class Trace:
             return None
         return sum(r.input_tokens or 0 for r in counted), sum(r.output_tokens or 0 for r in counted)
 
-    def said(self, round_: Round) -> tuple[str, str]:
-        """A round's text and reasoning."""
-        for message in self.messages if round_.message_id else ():
-            if message.pk == round_.message_id:
-                return message.content, message.reasoning
-        return round_.draft.get("text", ""), round_.draft.get("reasoning", "")
+    def said(self, round_: Round) -> Said:
+        for message in self.messages:
+            if round_.message_id and message.pk == round_.message_id:
+                return Said(message.content, message.reasoning)
+        return Said(round_.draft.get("text", ""), round_.draft.get("reasoning", ""))
 
     def calls_of(self, round_: Round) -> list[ToolCall]:
         return [call for call in self.calls if call.round_id == round_.pk]
 
     def is_final(self, round_: Round) -> bool:
         return round_.succeeded and all(call.origin == "provider" for call in self.calls_of(round_))
+
+
+def _add_or_replace(rows: list[Row], row: Row) -> None:
+    if row in rows:
+        rows[rows.index(row)] = row
+    else:
+        rows.append(row)

@@ -21,7 +21,10 @@ class Tree:
         return self.children[self.parents[turn]]
 
     def newest_leaf(self, turn: int) -> int:
-        below = [turn]
-        for each in below:
-            below += self.children[each]
-        return max(below)
+        newest = turn
+        to_visit = [turn]
+        while to_visit:
+            visited = to_visit.pop()
+            newest = max(newest, visited)
+            to_visit += self.children[visited]
+        return newest

@@ -45,12 +45,12 @@ def run(
             raise NeedsApproval
         call.save()
     try:
-        ending = service.wait_for(calls.invoke(call, context))
+        finished = service.wait_for(calls.invoke(call, context))
     except Refused:
-        ending = results.cut_short(call, "The server restarted")
+        finished = results.cut_short(call, "The server restarted")
     with writing():
-        results.save([ending])
-    return ending.call
+        results.save([finished])
+    return finished.call
 
 
 def _with_key(call: ToolCall) -> ToolCall | None:

@@ -80,11 +80,9 @@ class CallPresenter:
 
     @property
     def status_label(self) -> str:
-        return (
-            _("Being written")
-            if self.call.status == "streaming"
-            else str(ToolCall.Status(self.call.status).label)
-        )
+        if self.call.status == "streaming":
+            return _("Being written")
+        return str(ToolCall.Status(self.call.status).label)
 
     @property
     def can_run_again(self) -> bool:
@@ -100,9 +98,9 @@ class CallPresenter:
             return _("Not kept: %(names)s") % {"names": ", ".join(file["name"] for file in self.left_out[:5])}
         if self.call.status in ("succeeded", "failed"):
             return self.call.summary
-        return self.call.progress or (
-            "" if self.call.status in ("running", "streaming") else self.status_label
-        )
+        if self.call.status in ("running", "streaming"):
+            return self.call.progress
+        return self.status_label
 
     @property
     def parts(self) -> list[ValuePresenter]:

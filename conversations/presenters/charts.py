@@ -94,11 +94,10 @@ class ChartLayout:
         return LEFT + (n + 0.5) * self._slot
 
     def _y(self, value: float) -> float:
-        share = (
-            (value - self._low) / (self._high - self._low)
-            if self._high > self._low
-            else self.kind == "line" and 0.5
-        )
+        if self._high > self._low:
+            share = (value - self._low) / (self._high - self._low)
+        else:  # all values are equal: a flat line in the middle, or bars of no height
+            share = 0.5 if self.kind == "line" else 0
         return HEIGHT - BOTTOM - share * (HEIGHT - TOP - BOTTOM)
 
     def _number(self, value: float) -> str:

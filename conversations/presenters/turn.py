@@ -77,12 +77,12 @@ class RoundPresenter:
 
     @property
     def text(self) -> SafeString | None:
-        text = "" if self.is_answer else self.view.trace.said(self.round)[0]
+        text = "" if self.is_answer else self.view.trace.said(self.round).text
         return markdown.render(text) if text.strip() else None
 
     @property
     def reasoning(self) -> str:
-        return "" if self.is_answer else self.view.trace.said(self.round)[1]
+        return "" if self.is_answer else self.view.trace.said(self.round).reasoning
 
     @property
     def start(self) -> int | None:
@@ -141,7 +141,8 @@ class TurnPresenter:
 
     @property
     def tokens(self) -> int | None:
-        return sum(usage) if (usage := self.trace.usage) else None
+        usage = self.trace.usage
+        return sum(usage) if usage else None
 
     @property
     def undecided(self) -> list[CallPresenter]:
@@ -155,12 +156,13 @@ class TurnPresenter:
 
     @property
     def reasoning(self) -> str:
-        return self.trace.said(round_)[1] if (round_ := answer_round(self.trace)) else ""
+        round_ = answer_round(self.trace)
+        return self.trace.said(round_).reasoning if round_ else ""
 
     @property
     def answer(self) -> SafeString:
         round_ = answer_round(self.trace)
-        text = self.trace.said(round_)[0] if round_ else ""
+        text = self.trace.said(round_).text if round_ else ""
         if round_ and round_.structured and round_.succeeded:
             data = values.formatted(structure(unfenced(text)) or text, complete=True)
             return SafeString(f'<div class="data">{data}</div>')
@@ -179,7 +181,8 @@ class TurnPresenter:
         rounds = self.trace.rounds
         choice = self.trace.turn.tool_choice
         first = next((round_ for round_ in rounds if round_.succeeded), None)
-        if skipped := rounds and rounds[-1].skipped_turns:
+        skipped = rounds[-1].skipped_turns if rounds else 0
+        if skipped:
             yield ngettext(
                 "To fit its context, the model no longer saw the first turn.",
                 "To fit its context, the model no longer saw the first %(count)d turns.",
@@ -202,4 +205,11 @@ class TurnPresenter:
 
 
 def _complies(choice: str, called: list[str]) -> bool:
-    return {"auto": True, "none": not called, "required": bool(called)}.get(choice, choice in called)
+    match choice:
+        case "auto":
+            return True
+        case "none":
+            return not called
+        case "required":
+            return bool(called)
+    return choice in called

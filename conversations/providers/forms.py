@@ -68,7 +68,7 @@ class ProviderForm(ProviderModelForm):
     def clean_key(self) -> str:
         key: str = self.cleaned_data["key"].removeprefix("Bearer ")
         if not (key.isascii() and key.isprintable()):
-            raise forms.ValidationError(_("The key holds a character that no key has. Copy it again."))
+            raise forms.ValidationError(_("The API key contains an invalid character. Copy it again."))
         if key or self.cleaned_data.get("base_url") != self.instance.base_url:
             self.instance.set_key(key)
         return key
@@ -97,16 +97,20 @@ class AssistantForm(AssistantModelForm):
     class Meta:
         model = Assistant
         fields = [
-            *("name", "provider", "model", "system_prompt", "prompt_is_private", "all_tools", "tools"),
-            *(
-                "tool_choice",
-                "hosted_tools",
-                "options",
-                "answer_schema",
-                "starters",
-                "is_default",
-                "is_active",
-            ),
+            "name",
+            "provider",
+            "model",
+            "system_prompt",
+            "prompt_is_private",
+            "all_tools",
+            "tools",
+            "tool_choice",
+            "hosted_tools",
+            "options",
+            "answer_schema",
+            "starters",
+            "is_default",
+            "is_active",
         ]
         widgets = {"model": MODEL_INPUT} | {
             name: forms.Textarea({"rows": 3})
@@ -179,12 +183,12 @@ class AssistantForm(AssistantModelForm):
         choice = data.get("tool_choice", "auto")
         if provider and provider.kind != Provider.Kind.ENVIRONMENT and not data.get("model"):
             self.add_error("model", _("Choose a model, or type its name."))
-        if choice not in ("auto", "none", *data.get("tools", [])):
-            known = toolbox.registry().tools
-            if not (data.get("all_tools") and choice in (*known, "required")) and not (
-                choice == "required" and data.get("tools")
-            ):
-                self.add_error("tool_choice", _("This needs a tool that the assistant offers."))
+        offered = list(data.get("tools", []))
+        if data.get("all_tools"):
+            offered += toolbox.registry().tools
+        can_be_met = choice in ("auto", "none", *offered) or (choice == "required" and offered)
+        if not can_be_met:
+            self.add_error("tool_choice", _("This needs a tool that the assistant offers."))
 
     def _check_that_nobody_saved_meanwhile(self) -> None:
         """An old form would undo their change, which may have been to take a tool away."""

@@ -46,21 +46,15 @@ def provider(request: Request, pk: int | None = None) -> HttpResponse:
     action = request.POST.get("action")
     if request.method != "POST":
         return render(request, "providers/provider.html", {"form": form, "presets": PRESETS})
-    if (
-        form.is_valid()
-        and not form.cleaned_data["model"]
-        and (action == "test" or (action == "save" and not pk))
-    ):
+    needs_model = action == "test" or (action == "save" and not pk)
+    if form.is_valid() and needs_model and not form.cleaned_data["model"]:
         form.add_error("model", _("Choose a model, or type its name."))
     if form.errors:
         return render(request, "providers/report.html", {"form": form})
     if action == "save":
         return _save(form)
-    return render(
-        request,
-        "providers/report.html",
-        _probe(instance, form.cleaned_data["model"] if action == "test" else ""),
-    )
+    model = form.cleaned_data["model"] if action == "test" else ""
+    return render(request, "providers/report.html", _probe(instance, model))
 
 
 @for_admins
@@ -81,14 +75,14 @@ def assistant(request: Request, pk: int | None = None) -> HttpResponse:
 @require_POST
 def try_assistant(request: Request) -> HttpResponse:
     chosen = request.POST.get("provider", "")
-    report = {"problem": _("Choose a provider that is not the offline demo.")}
-    if (
-        found := Provider.objects.exclude(kind=Provider.Kind.DEMO)
-        .filter(archived_at=None, pk=chosen if chosen.isdecimal() else 0)
-        .first()
-    ):
-        model = Assistant(model=request.POST.get("model", "")).model_id
-        report = _probe(found, model if request.POST.get("action") == "test" else "")
+    real = Provider.objects.exclude(kind=Provider.Kind.DEMO).filter(archived_at=None)
+    found = real.filter(pk=chosen).first() if chosen.isdecimal() else None
+    if found is None:
+        report = {"problem": _("Choose a provider that is not the offline demo.")}
+    elif request.POST.get("action") == "test":
+        report = _probe(found, Assistant(model=request.POST.get("model", "")).model_id)
+    else:
+        report = _probe(found, "")
     return render(request, "providers/report.html", report)
 
 

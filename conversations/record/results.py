@@ -1,4 +1,4 @@
-"""How a call's ending is recorded: the whole output for people, and a message for the model."""
+"""How a finished call is recorded: the whole output for people, and a message for the model."""
 
 import copy
 import re
@@ -37,8 +37,8 @@ FIELDS = (
 
 
 @dataclass(eq=False)
-class Ending:
-    """A finished copy of a call, ready to be saved."""
+class FinishedCall:
+    """A copy of a call with its outcome filled in, ready to be saved."""
 
     call: ToolCall
     for_model: str
@@ -63,7 +63,7 @@ class Ending:
         self.attachments = []
 
 
-def ending(call: ToolCall, outcome: Outcome, status: str = "", timed: bool = True) -> Ending:
+def finish(call: ToolCall, outcome: Outcome, status: str = "", timed: bool = True) -> FinishedCall:
     call = copy.copy(call)
     call.status = status or (Status.FAILED if outcome.failure else Status.SUCCEEDED)
     call.failure = outcome.failure or ""
@@ -85,25 +85,25 @@ def ending(call: ToolCall, outcome: Outcome, status: str = "", timed: bool = Tru
     call.error_group = _error_group(call) if call.failure else ""
     call.extras = _extras(outcome, attachments, left_out, is_cut) or None
     told = "\n".join(filter(str.strip, [_excerpt(text), *shown, *losses])) or "(no output)"
-    return Ending(call, told if call.status == Status.SUCCEEDED else f"Error: {told}", attachments)
+    return FinishedCall(call, told if call.status == Status.SUCCEEDED else f"Error: {told}", attachments)
 
 
-def next_batch(endings: list[Ending]) -> list[Ending]:
+def next_batch(finished: list[FinishedCall]) -> list[FinishedCall]:
     """As many of the first as make one short transaction."""
-    sizes = accumulate(each.size for each in endings)
-    return endings[: max(1, sum(size <= BATCH_BYTES for size in sizes))]
+    sizes = accumulate(each.size for each in finished)
+    return finished[: max(1, sum(size <= BATCH_BYTES for size in sizes))]
 
 
-def cut_short(call: ToolCall, reason: str, timed: bool = True) -> Ending:
+def cut_short(call: ToolCall, reason: str, timed: bool = True) -> FinishedCall:
     if call.status == Status.RUNNING:
         outcome = Outcome(f"{reason} while this call was running. Its outcome is unknown.")
-        return ending(call, outcome, Status.INTERRUPTED, timed)
-    return ending(call, Outcome(f"{reason} before this call began. It did not run."), Status.CANCELLED)
+        return finish(call, outcome, Status.INTERRUPTED, timed)
+    return finish(call, Outcome(f"{reason} before this call began. It did not run."), Status.CANCELLED)
 
 
-def save(endings: list[Ending], position: int = 0) -> list[Message | ToolCall]:
+def save(finished: list[FinishedCall], position: int = 0) -> list[Message | ToolCall]:
     """Inside a transaction. The result messages are numbered from `position`."""
-    answered = [each for each in endings if each.call.turn_id]
+    answered = [each for each in finished if each.call.turn_id]
     messages = [
         Message(turn_id=each.call.turn_id or 0, position=n, role="tool", content=each.for_model)
         for n, each in enumerate(answered, position)
@@ -111,12 +111,12 @@ def save(endings: list[Ending], position: int = 0) -> list[Message | ToolCall]:
     statements.insert(*messages)
     for each, message in zip(answered, messages, strict=True):
         each.call.result = message
-    statements.update([each.call for each in endings], FIELDS)
-    for each in endings:
+    statements.update([each.call for each in finished], FIELDS)
+    for each in finished:
         for attachment in each.attachments:
             attachment.call = each.call
         Attachment.objects.bulk_create(each.attachments)
-    return [*messages, *(each.call for each in endings)]
+    return [*messages, *(each.call for each in finished)]
 
 
 def _error_group(call: ToolCall) -> str:

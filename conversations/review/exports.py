@@ -4,7 +4,7 @@ import csv
 import io
 import json
 from collections.abc import Iterator
-from datetime import datetime
+from datetime import datetime, tzinfo
 from typing import Any
 
 from django.db.models import QuerySet, Value
@@ -78,12 +78,13 @@ def _rows(log: LogFilter) -> Iterator[Json]:
     zone = timezone.get_current_timezone()
     while batch := list(rest.order_by("created_at", "pk").values_list(*sources)[:BATCH]):
         for row in batch:
-            values = (
-                v.astimezone(zone).isoformat(" ", "seconds") if isinstance(v, datetime) else v for v in row
-            )
-            yield dict(zip(COLUMNS, values, strict=True))
+            yield {column: _in_zone(value, zone) for column, value in zip(COLUMNS, row, strict=True)}
         pk, at = batch[-1][:2]
         rest = log.calls(since=at).exclude(created_at=at, pk__lte=pk)
+
+
+def _in_zone(value: object, zone: tzinfo) -> object:
+    return value.astimezone(zone).isoformat(" ", "seconds") if isinstance(value, datetime) else value
 
 
 def _uncut(row: Json) -> Json:
@@ -107,7 +108,8 @@ def _branches(log: LogFilter, conversation: Conversation) -> Iterator[int | None
     wanted = set(log.calls().filter(turn__in=list(tree.parents)).values_list("turn", flat=True))
     while wanted:
         shown = wanted.intersection(tree.path_to(conversation.head_id))
-        yield (leaf := conversation.head_id if shown else tree.newest_leaf(max(wanted)))
+        leaf = conversation.head_id if shown else tree.newest_leaf(max(wanted))
+        yield leaf
         wanted.difference_update(tree.path_to(leaf))
 
 
@@ -123,11 +125,8 @@ def _cell(value: object) -> object:
     if not isinstance(value, str):
         return round(value, 1) if isinstance(value, float) else value
     text = value if len(value) <= MAX_CELL_CHARS else value[:MAX_CELL_CHARS] + " [cut; see the JSONL export]"
-    return (
-        f"'{text}"
-        if text.lstrip().startswith(tuple("=+-@＝＋－＠")) or text.startswith(("\t", "\r"))
-        else text
-    )
+    looks_like_a_formula = text.lstrip().startswith(tuple("=+-@＝＋－＠")) or text.startswith(("\t", "\r"))
+    return f"'{text}" if looks_like_a_formula else text
 
 
 def _csv_line(cells: list[Any]) -> str:

@@ -185,7 +185,7 @@ class LogFilter(forms.Form):
             found.append(_containing(data["q"]))
         if data["slower"] is not None:
             found.append(Q(duration_ms__gte=data["slower"]))
-        # These two follow from the above, and open the small index of unusual calls.
+        # These two conditions change no result. They let SQLite use the small index of unusual calls.
         if data["failure"] or data["error"]:
             found.append(Q(status="failed"))
         if (data["slower"] or 0) > SLOW_MS:

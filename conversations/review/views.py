@@ -138,7 +138,8 @@ def _download(lines: Iterator[str]) -> Iterator[str]:
             % {"limit": MAX_DOWNLOADS}
         )
     try:
-        yield (block := "")
+        yield ""  # lets the view take the slot before it responds
+        block = ""
         for line in lines:
             block += line
             if len(block) > 100_000:

@@ -38,7 +38,7 @@ class Service:
             self._listening = asyncio.create_task(self._listen_for_orders(), context=contextvars.Context())
 
     def send_order(self, order: Order, turn: int) -> None:
-        if turn in self.worker.runs:
+        if turn in self.worker.claims:
             self._carry_out(order, turn)
         elif settings.REDIS_URL:
             self.outbox.publish(WORKERS_GROUP, {"type": order.value, "turn": turn})

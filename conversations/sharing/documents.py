@@ -19,6 +19,7 @@ from conversations.sharing import frozen
 STYLES = ("css/base.css", "css/turn.css", "css/replay.css")
 SCRIPTS = ("js/trace.js", "js/replay.js")
 MAX_FILES_MB = 50
+TAG_OR_IMAGE = re.compile(r"(?<!\\)\\*+(<|!(?=\[))")
 CODE = re.compile(r"(```.*?(?:```|\Z)|`[^`\n]+`)", re.S)
 
 
@@ -61,7 +62,7 @@ def as_markdown(conversation: Conversation, title: str) -> str:
 def _parts(view: TurnPresenter) -> Iterator[str]:
     yield from ("## " + _("User"), _literal(view.trace.question), "## " + _("Assistant"))
     for step in view.rounds:
-        if text := view.trace.said(step.round)[0]:
+        if text := view.trace.said(step.round).text:
             yield _inert(text)
         for each in step.calls:
             yield f"**{_literal(each.call.name)}** · {each.status_label}"
@@ -78,12 +79,11 @@ def _literal(text: str) -> str:
 
 def _inert(answer: str) -> str:
     """Markdown whose raw HTML stays text, whose images are links, and whose last fence is closed."""
-    parts = CODE.split(answer)
-    tail = "\n```" if answer.count("```") % 2 else ""
-    inert = (
-        "".join(p if n % 2 else re.sub(r"(?<!\\)\\*+(<|!(?=\[))", r"\\\1", p) for n, p in enumerate(parts))
-        + tail
-    )
+    parts = CODE.split(answer)  # prose and code take turns
+    parts[::2] = [TAG_OR_IMAGE.sub(r"\\\1", prose) for prose in parts[::2]]
+    inert = "".join(parts)
+    if answer.count("```") % 2:
+        inert += "\n```"
     # If the parser disagrees about what was code, nothing is left as markup.
     parsed = comrak.render_markdown(inert)
     return _literal(answer) if "<!-- raw HTML omitted -->" in parsed or "<img" in parsed else inert

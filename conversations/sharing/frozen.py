@@ -1,7 +1,7 @@
 """A conversation as plain data, for people who may see nothing else of it.
 
 Only the fields named here are copied. Prompts, reasoning (which quotes prompts), providers' errors,
-tracebacks, accounts and review notes are left out by not being named.
+tracebacks, accounts and review notes are not, so they are never shared.
 """
 
 from collections.abc import Callable, Iterator
@@ -54,7 +54,7 @@ def freeze(path: list[int], with_outputs: bool) -> list[Json]:
 
     def round_(row: Round, trace: Trace) -> Json:
         said = {
-            "text": trace.said(row)[0],
+            "text": trace.said(row).text,
             "was_kept": row.message_id is not None,
             "cut_calls": row.draft.get("calls", []),
         }
@@ -76,8 +76,10 @@ def thaw(turns: list[Json], file_url: Callable[[str], str]) -> list[TurnPresente
 
 
 def files_in(turns: list[Json]) -> Iterator[Json]:
-    for call in (call for turn in turns for round_ in turn["rounds"] for call in round_["calls"]):
-        yield from (call.get("extras") or {}).get("files", [])
+    for turn in turns:
+        for round_ in turn["rounds"]:
+            for call in round_["calls"]:
+                yield from (call.get("extras") or {}).get("files", [])
 
 
 def _trace(turn: Json, ids: Iterator[int]) -> Trace:

@@ -55,15 +55,13 @@ def share(request: Request, pk: uuid.UUID) -> HttpResponse:
     allowed = SiteSettings.load().sharing
     if request.method == "POST":
         data = ShareForm(request.POST).checked()
+        if not allowed:
+            raise Refused(_("An admin has switched sharing off."))
         # The link ends at the turn that was previewed, whatever has been said since.
         last = get_object_or_404(conversation.turns, pk=data["last_turn"])
         turns = frozen.freeze(frozen.finished_path(conversation, last.pk), data["outputs"])
-        if not (allowed and turns):
-            raise Refused(
-                _("There is no finished turn to share yet.")
-                if allowed
-                else _("An admin has switched sharing off.")
-            )
+        if not turns:
+            raise Refused(_("There is no finished turn to share yet."))
         conversation.shares.create(
             frozen=json.dumps(turns, ensure_ascii=False),
             is_public=data["audience"] == "anyone",
@@ -130,12 +128,13 @@ def export(request: Request, pk: uuid.UUID, kind: str) -> HttpResponse:
 @thread_pools.computing
 def upload(request: Request) -> HttpResponse:
     file: Any = request.FILES.get("file")
+    if file is None:
+        return render(request, "sharing/import.html")
     try:
-        return (
-            redirect(import_file(request.user, file)[0]) if file else render(request, "sharing/import.html")
-        )
+        conversations = import_file(request.user, file)
     except Refused as problem:
         return render(request, "sharing/import.html", {"problem": problem}, status=400)
+    return redirect(conversations[0])
 
 
 def _shared_turns(request: HttpRequest, token: str) -> list[Json] | None:

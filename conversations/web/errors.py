@@ -38,9 +38,7 @@ class Refusals(MiddlewareMixin):
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
     if isinstance(exception, RequestDataTooBig):
-        return _error(
-            request, 413, _("That is far more than a message may hold (TRACECHAT_MAX_MESSAGE_CHARS).")
-        )
+        return _error(request, 413, _("The message is too long (TRACECHAT_MAX_MESSAGE_CHARS)."))
     return _error(request, 400, _("Bad request. To serve under another address, set TRACECHAT_URL to it."))
 
 

@@ -43,7 +43,7 @@ def test_a_killed_server_loses_nothing_and_repeats_only_what_is_safe(
     assert [call.status for call in Trace.of(in_tools).calls] == ["succeeded", "interrupted", "succeeded"]
     assert (gate.runs, safe.runs) == (1, 2) and "outcome is unknown" in str(provider.requests[2:])
     trace = Trace.of(in_text)
-    assert [trace.said(round_)[0] for round_ in trace.rounds] == ["Half an ans", "OK."]
+    assert [trace.said(round_).text for round_ in trace.rounds] == ["Half an ans", "OK."]
 
 
 def test_sigterm_lets_a_tool_finish_and_hands_the_turn_over(servers, user, assistant, provider, gate):

@@ -24,7 +24,7 @@ class Server:
     config: ServerConfig | None
     state: str = "starting"
     error: str = ""
-    # Under the server's own names. They stay listed while it is away, and their calls fail.
+    # With the names that the server gave them. While it is down they stay listed, and their calls fail.
     tools: list[Tool] = field(default_factory=list)
     tried: asyncio.Event = field(default_factory=asyncio.Event)
 

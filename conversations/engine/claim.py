@@ -9,24 +9,24 @@ from conversations.engine.events import Event, Listener
 from conversations.llm.request import Entry, Json
 from conversations.models import Message, Round, ToolCall, Trace
 from conversations.models.transactions import is_disk_full
-from conversations.record.results import Ending
+from conversations.record.results import FinishedCall
 
 Rows = Sequence[Message | Round | ToolCall]
 
 
 @dataclass(eq=False)
-class Run:
-    """One process's hold on a turn."""
+class Claim:
+    """A turn that this process has claimed, with what it knows that is not yet saved."""
 
     trace: Trace
     listener: Listener
     # Set when a person has decided on a call.
-    nudged: asyncio.Event = field(default_factory=asyncio.Event)
+    decision_made: asyncio.Event = field(default_factory=asyncio.Event)
     # Set when the process is about to exit: running tools may finish, but nothing new begins.
-    leaving: bool = False
+    is_shutting_down: bool = False
     is_saving: bool = False
     # Results that tools have returned and that may not be saved yet.
-    unsaved_results: list[Ending] = field(default_factory=list)
+    unsaved_results: list[FinishedCall] = field(default_factory=list)
     earlier_turns: list[list[Entry]] | None = None
     workarounds: set[str] = field(default_factory=set)
 
@@ -34,9 +34,9 @@ class Run:
     def draft(self) -> Json | None:
         return self.trace.open_round.draft if self.trace.open_round else None
 
-    def check_not_cut_off(self) -> None:
-        """For a stop or an exit that came while there was nothing to cancel."""
-        if self.leaving or self.trace.turn.stop_requested:
+    def raise_if_stopping(self) -> None:
+        """A Stop or a shutdown cancels the turn's task. This catches one that came before the task began."""
+        if self.is_shutting_down or self.trace.turn.stop_requested:
             raise asyncio.CancelledError
 
     def emit(self, event: Event) -> None:
@@ -46,7 +46,7 @@ class Run:
         """`write` may be tried several times, so it changes nothing in the trace itself."""
 
         self.is_saving = True
-        self.trace.absorb(await database.patiently(self.commit, write, **turn_changes))
+        self.trace.absorb(await database.run_with_retries(self.commit, write, **turn_changes))
         self.is_saving = False
         self.emit(Event.CHANGED)
 
@@ -59,6 +59,6 @@ class Run:
                 return write()
         except OperationalError as error:
             if is_disk_full(error):  # the next try may at least record that the tools ran
-                for ending in self.unsaved_results:
-                    ending.cut_to_fit()
+                for finished in self.unsaved_results:
+                    finished.cut_to_fit()
             raise
