@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# Only `lint` and `format` need Node.
+PRETTIER := npx --yes prettier@3.10.3 --log-level warn
 CATALOGUE := locale/zh_Hans/LC_MESSAGES/django
 
 .PHONY: run test lint format translations lock
@@ -13,8 +15,15 @@ test: .venv/requirements-dev.txt
 lint: .venv/requirements-dev.txt
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/djangofmt --check templates
+	$(PRETTIER) --check static/css static/js
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+format: .venv/requirements-dev.txt
+	$(BIN)/ruff format .
+	$(BIN)/djangofmt templates
+	$(PRETTIER) --write static/css static/js
 
 translations: .venv/requirements.txt
 	$(BIN)/python manage.py makemessages --locale zh_Hans --no-location --no-obsolete --ignore tests --ignore data

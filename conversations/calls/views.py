@@ -19,8 +19,10 @@ def value(request: Request, pk: int, part: str) -> HttpResponse:
     if "download" in request.GET:
         return download(text, f"{call.name}-{part}.txt", "text/plain; charset=utf-8")
     if (offset := number(request, "offset")) is None:
-        view = ValuePresenter(call, part, text, len(text), PAGE_CHARS)
-        return render(request, "turn/value.html", {"value": view, "on_server": True, "is_loaded": True})
+        shown_value = ValuePresenter(call, part, text, len(text), PAGE_CHARS)
+        return render(
+            request, "turn/value.html", {"value": shown_value, "on_server": True, "is_loaded": True}
+        )
     end = offset + PAGE_CHARS
     context = {"text": text[offset:end], "next": end if end < len(text) else None, "url": request.path}
     return render(request, "turn/text_page.html", context)

@@ -151,7 +151,7 @@ def _thread(
     traces = Trace.load(list(Turn.objects.filter(pk__in=path[start:]).order_by("depth")))
     return {
         "conversation": conversation,
-        "views": [TurnPresenter(trace, tree.versions_of(trace.turn.pk)) for trace in traces],
+        "shown_turns": [TurnPresenter(trace, tree.versions_of(trace.turn.pk)) for trace in traces],
         "earlier": path[start - 1] if start and not alone else None,
         "is_owner": True,
         "on_server": True,

@@ -49,11 +49,11 @@ def as_curl(round_: Round, trace: Trace) -> str:
     )
 
 
-def request_views(view: TurnPresenter) -> Iterator[RequestPresenter]:
-    trace = view.trace
+def request_views(shown_turn: TurnPresenter) -> Iterator[RequestPresenter]:
+    trace = shown_turn.trace
     pasts = {}
     previous: list[Json] | None = None
-    for each in view.rounds:
+    for each in shown_turn.rounds:
         options = each.round.options.value
         wire = FORMATS[options["api"]]
         if each.round.options_id not in pasts:
@@ -78,7 +78,7 @@ def request_views(view: TurnPresenter) -> Iterator[RequestPresenter]:
 
 
 def _reply(each: RoundPresenter) -> str:
-    text, reasoning = each.view.trace.said(each.round)
+    text, reasoning = each.shown_turn.trace.said(each.round)
     calls = [
         {"id": c.call.provider_id, "name": c.call.name, "arguments": c.call.arguments} for c in each.calls
     ]

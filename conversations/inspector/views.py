@@ -17,10 +17,14 @@ from conversations.web.http import Request, plain_text
 def show(request: Request, pk: int) -> HttpResponse:
     trace = _trace(request.user, pk)
     tab = request.GET.get("tab")
-    view = TurnPresenter(trace)
-    context = {"view": view, "turn": trace.turn, "tab": tab if tab in ("requests", "usage") else "sequence"}
+    shown_turn = TurnPresenter(trace)
+    context = {
+        "shown_turn": shown_turn,
+        "turn": trace.turn,
+        "tab": tab if tab in ("requests", "usage") else "sequence",
+    }
     if tab == "requests" and _may_see_requests(request.user, trace):
-        context["requests"] = list(requests.request_views(view))
+        context["requests"] = list(requests.request_views(shown_turn))
     return render(request, "inspector/panel.html", context)
 
 

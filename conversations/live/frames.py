@@ -81,18 +81,18 @@ class Frames:
         return frame
 
     def _html(self, trace: Trace, whole: bool) -> str:
-        view = TurnPresenter(trace)
+        shown_turn = TurnPresenter(trace)
         answer = None
         if whole:
             self.kept = {"versions"}
             answer = SafeString(self.markdown.html)
         if trace.turn.status != "running":
-            final = view.answer
+            final = shown_turn.answer
             if final != self.markdown.html.replace(MARKER, ""):
                 answer = final
                 self.kept.discard("answer")
         context = {
-            "view": view,
+            "shown_turn": shown_turn,
             "kept": self.kept,
             "live_answer": answer,
             "is_owner": True,
@@ -100,7 +100,7 @@ class Frames:
             "tracebacks": trace.turn.conversation.owner.is_staff,
         }
         html = render_to_string("turn/turn.html", context)
-        rows = view.rounds + view.calls
+        rows = shown_turn.rounds + shown_turn.calls
         self.kept |= {"question", "answer", "reasoning", *(row.dom_id for row in rows if row.is_settled)}
         return html
 

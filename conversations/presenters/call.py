@@ -53,6 +53,12 @@ class ValuePresenter:
         return ChartLayout(self._chart_data) if self._chart_data else None
 
     @property
+    def first_view(self) -> str:
+        if self.chart:
+            return "chart"
+        return "formatted" if self.formatted else "raw"
+
+    @property
     def has_large_chart(self) -> bool:
         chart = self._chart_data
         return chart is not None and len(chart["labels"]) * len(chart["series"]) > MAX_POINTS_IN_PAGE
@@ -137,6 +143,14 @@ class CallPresenter:
     @property
     def is_cut(self) -> bool:
         return bool((self.call.extras or {}).get("is_cut"))
+
+    @property
+    def is_incomplete(self) -> bool:
+        return bool(self.left_out or self.is_cut)
+
+    @property
+    def has_files_or_losses(self) -> bool:
+        return bool(self.files or self.is_incomplete)
 
     @property
     def earlier_runs(self) -> list[Json]:

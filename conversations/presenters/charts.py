@@ -53,6 +53,10 @@ class ChartLayout:
         self.series = [self._series(n, name, values) for n, (name, values) in enumerate(chart["series"])]
 
     @property
+    def series_names(self) -> list[str]:
+        return [series.name for series in self.series]
+
+    @property
     def ticks(self) -> list[tuple[str, str]]:
         every = math.ceil(LABEL_WIDTH / self._slot)
         return [(f"{self._x(n):.1f}", label[:12]) for n, label in enumerate(self.labels) if n % every == 0]

@@ -22,9 +22,9 @@ class Arrow:
     status: str = "succeeded"
 
 
-def arrows(view: TurnPresenter) -> Iterator[Arrow]:
+def arrows(shown_turn: TurnPresenter) -> Iterator[Arrow]:
     has_results = False
-    for round_ in view.rounds:
+    for round_ in shown_turn.rounds:
         if has_results:
             yield Arrow(
                 4,

@@ -26,7 +26,7 @@ def answer_round(trace: Trace) -> Round | None:
 
 @dataclass
 class RoundPresenter:
-    view: "TurnPresenter"
+    shown_turn: "TurnPresenter"
     round: Round
 
     @cached_property
@@ -35,7 +35,7 @@ class RoundPresenter:
 
     @property
     def is_answer(self) -> bool:
-        return self.round is answer_round(self.view.trace)
+        return self.round is answer_round(self.shown_turn.trace)
 
     @property
     def is_settled(self) -> bool:
@@ -59,8 +59,8 @@ class RoundPresenter:
 
     @cached_property
     def calls(self) -> list[CallPresenter]:
-        trace = self.view.trace
-        timeline = self.view.timeline
+        trace = self.shown_turn.trace
+        timeline = self.shown_turn.timeline
         drafted = [
             ToolCall(
                 round_id=self.round.pk,
@@ -73,20 +73,20 @@ class RoundPresenter:
             for position, call in enumerate(self.round.draft.get("calls", []))
         ]
         calls = trace.calls_of(self.round) or drafted
-        return [CallPresenter(call, timeline.at(call.started_at), self.view.shown) for call in calls]
+        return [CallPresenter(call, timeline.at(call.started_at), self.shown_turn.shown) for call in calls]
 
     @property
     def text(self) -> SafeString | None:
-        text = "" if self.is_answer else self.view.trace.said(self.round).text
+        text = "" if self.is_answer else self.shown_turn.trace.said(self.round).text
         return markdown.render(text) if text.strip() else None
 
     @property
     def reasoning(self) -> str:
-        return "" if self.is_answer else self.view.trace.said(self.round).reasoning
+        return "" if self.is_answer else self.shown_turn.trace.said(self.round).reasoning
 
     @property
     def start(self) -> int | None:
-        return self.view.timeline.at(self.round.started_at)
+        return self.shown_turn.timeline.at(self.round.started_at)
 
     @property
     def duration(self) -> float | None:
@@ -150,9 +150,7 @@ class TurnPresenter:
 
     @property
     def with_files(self) -> list[CallPresenter]:
-        return [
-            each for each in self.calls if each.call.extras and (each.files or each.left_out or each.is_cut)
-        ]
+        return [each for each in self.calls if each.has_files_or_losses]
 
     @property
     def reasoning(self) -> str:

@@ -63,7 +63,7 @@ def rows(request: Request) -> HttpResponse:
 def call(request: Request, pk: int) -> HttpResponse:
     related = ("user", "assistant", "decided_by", "verdict_by", "turn__conversation")
     found = get_object_or_404(ToolCall.previews().select_related(*related), pk=pk)
-    context = _in_context(found.turn) | {"call": found, "each": CallPresenter(found), "opened": pk}
+    context = _in_context(found.turn) | {"call": found, "shown_call": CallPresenter(found), "opened": pk}
     return render(request, "review/call.html", context)
 
 
@@ -163,12 +163,12 @@ def _rows(found: LogFilter, calls: QuerySet[ToolCall]) -> Json:
 def _in_context(turn: Turn | None) -> Json:
     path = turn.conversation.tree().path_to(turn.pk) if turn else []
     traces = Trace.load(list(Turn.objects.filter(pk__in=path[-CONTEXT_TURNS:]).order_by("depth")))
-    views = [TurnPresenter(trace) for trace in traces]
+    shown_turns = [TurnPresenter(trace) for trace in traces]
     earlier = path[-CONTEXT_TURNS - 1] if len(path) > CONTEXT_TURNS else None
     return {
         "turn": turn,
-        "before": views[:-1],
-        "view": views and views[-1],
+        "before": shown_turns[:-1],
+        "shown_turn": shown_turns and shown_turns[-1],
         "earlier": earlier,
         "on_server": True,
         "tracebacks": True,

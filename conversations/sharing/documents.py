@@ -43,10 +43,10 @@ def as_html(conversation: Conversation, title: str) -> str:
             "The tools' files come to over %(limit)d MB, too much for one page. Share a link instead."
         )
         raise Refused(message % {"limit": MAX_FILES_MB})
-    views = frozen.thaw(turns, _data_url)
+    shown_turns = frozen.thaw(turns, _data_url)
     context = {
         "title": title,
-        "views": views,
+        "shown_turns": shown_turns,
         "style": style,
         "scripts": scripts,
         "policy": policy,
@@ -55,22 +55,22 @@ def as_html(conversation: Conversation, title: str) -> str:
 
 
 def as_markdown(conversation: Conversation, title: str) -> str:
-    views = frozen.thaw(frozen.freeze(frozen.finished_path(conversation), with_outputs=True), str)
-    return "\n\n".join([f"# {_literal(title)}", *(part for v in views for part in _parts(v))]) + "\n"
+    shown_turns = frozen.thaw(frozen.freeze(frozen.finished_path(conversation), with_outputs=True), str)
+    return "\n\n".join([f"# {_literal(title)}", *(part for v in shown_turns for part in _parts(v))]) + "\n"
 
 
-def _parts(view: TurnPresenter) -> Iterator[str]:
-    yield from ("## " + _("User"), _literal(view.trace.question), "## " + _("Assistant"))
-    for step in view.rounds:
-        if text := view.trace.said(step.round).text:
+def _parts(shown_turn: TurnPresenter) -> Iterator[str]:
+    yield from ("## " + _("User"), _literal(shown_turn.trace.question), "## " + _("Assistant"))
+    for step in shown_turn.rounds:
+        if text := shown_turn.trace.said(step.round).text:
             yield _inert(text)
         for each in step.calls:
             yield f"**{_literal(each.call.name)}** · {each.status_label}"
             for value in each.parts:
                 fence = "`" * max(3, 1 + max(map(len, re.findall("`+", value.raw)), default=0))
                 yield f"{fence}\n{value.raw}{'…' if value.is_cut else ''}\n{fence}"
-    if view.trace.turn.status != "done":
-        yield f"*{view.cause or view.trace.turn.get_status_display()}*"
+    if shown_turn.trace.turn.status != "done":
+        yield f"*{shown_turn.cause or shown_turn.trace.turn.get_status_display()}*"
 
 
 def _literal(text: str) -> str:

@@ -94,9 +94,13 @@ def shared(request: HttpRequest, token: str) -> HttpResponse:
     if (turns := _shared_turns(request, token)) is None:
         return redirect_to_login(request.get_full_path())
     page = _page(request, turns)
-    views = frozen.thaw(list(page), lambda pk: reverse("shared-file", args=[token, pk]))
+    shown_turns = frozen.thaw(list(page), lambda pk: reverse("shared-file", args=[token, pk]))
     # The conversation's own title may come from another branch.
-    context = {"title": Conversation.title_from(turns[0]["question"]), "views": views, "page": page}
+    context = {
+        "title": Conversation.title_from(turns[0]["question"]),
+        "shown_turns": shown_turns,
+        "page": page,
+    }
     return render(request, "sharing/replay.html", context)
 
 
@@ -154,5 +158,5 @@ def _page(request: HttpRequest, items: list[Any]) -> "Page[Any]":
 
 def _preview(request: Request, path: list[int], with_outputs: bool) -> Json:
     page = _page(request, path)
-    views = frozen.thaw(frozen.freeze(list(page), with_outputs), lambda pk: reverse("file", args=[pk]))
-    return {"views": views, "page": page}
+    shown_turns = frozen.thaw(frozen.freeze(list(page), with_outputs), lambda pk: reverse("file", args=[pk]))
+    return {"shown_turns": shown_turns, "page": page}

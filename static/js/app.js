@@ -31,7 +31,9 @@ export async function load(url, body) {
   if (response.status === 401) location.reload();
   const text = await response.text();
   if (response.ok) return { text, headers: response.headers };
-  throw Object.assign(new Error(explain(response.headers.get("Content-Type"), text)), { status: response.status });
+  throw Object.assign(new Error(explain(response.headers.get("Content-Type"), text)), {
+    status: response.status,
+  });
 }
 
 export const inspected = () => (inspector.hidden ? null : inspector.firstElementChild?.dataset);
@@ -68,7 +70,8 @@ function showSidebar(open) {
 async function onInspect(button) {
   const { dataset } = button;
   if (!inspector.contains(button)) inspectorOpener = button;
-  const url = dataset.inspect || [...document.querySelectorAll(".turn [data-inspect]")].at(-1).dataset.inspect;
+  const url =
+    dataset.inspect || [...document.querySelectorAll(".turn [data-inspect]")].at(-1).dataset.inspect;
   const wasHidden = inspector.hidden;
   if (!dataset.inspect && !wasHidden) return closeInspector();
   await inspect(url).catch((error) => warn(error.message));
@@ -105,7 +108,10 @@ document.addEventListener("htmx:configRequest", ({ detail }) => {
   if (!requestKeys.has(detail.elt)) requestKeys.set(detail.elt, randomKey());
   detail.parameters.key = requestKeys.get(detail.elt);
 });
-document.addEventListener("htmx:afterRequest", ({ detail }) => detail.successful && requestKeys.delete(detail.elt));
+document.addEventListener(
+  "htmx:afterRequest",
+  ({ detail }) => detail.successful && requestKeys.delete(detail.elt),
+);
 document.addEventListener("input", ({ target }) => requestKeys.delete(target.form));
 document.addEventListener("htmx:afterSettle", ({ target }) => {
   target.querySelector(".errorlist")?.scrollIntoView({ block: "center" });

@@ -12,9 +12,11 @@ let shown = { ...lastTurn()?.dataset };
 
 function reflectState() {
   const now = { ...lastTurn()?.dataset };
-  main.dataset.state = { undefined: "empty", queued: "busy", running: "busy", waiting: "waiting" }[now.status] ?? "idle";
+  main.dataset.state =
+    { undefined: "empty", queued: "busy", running: "busy", waiting: "waiting" }[now.status] ?? "idle";
   if (message) document.getElementById("send").disabled = main.dataset.state === "busy";
-  if (now.turn && (now.turn !== shown.turn || now.status !== shown.status) && main.dataset.state !== "busy") announce();
+  if (now.turn && (now.turn !== shown.turn || now.status !== shown.status) && main.dataset.state !== "busy")
+    announce();
   const open = inspected();
   if (open && now.turn && [now.turn, shown.turn].includes(open.of)) {
     inspect(open.url.replace(/\d+/, now.turn)).catch(() => {});
@@ -24,17 +26,23 @@ function reflectState() {
 
 // An action's own button often goes away with the redraw, and would take the keyboard's place with it.
 function keepFocus() {
-  if (!acted || (acted.button.isConnected && acted.button.checkVisibility({ visibilityProperty: true }))) return;
-  const arrows = acted.label ? [...thread.querySelectorAll(`[data-depth="${acted.depth}"] .versions button:enabled`)] : [];
+  if (!acted || (acted.button.isConnected && acted.button.checkVisibility({ visibilityProperty: true })))
+    return;
+  const arrows = acted.label
+    ? [...thread.querySelectorAll(`[data-depth="${acted.depth}"] .versions button:enabled`)]
+    : [];
   const next = arrows.find((arrow) => arrow.ariaLabel === acted.label) ?? arrows[0];
   const isLost = [document.body, acted.button].includes(document.activeElement);
-  if (isLost && (next || matchMedia("(hover: hover)").matches)) (next ?? message)?.focus({ preventScroll: true });
+  if (isLost && (next || matchMedia("(hover: hover)").matches))
+    (next ?? message)?.focus({ preventScroll: true });
   acted = null;
 }
 
 function announce() {
   const parts = lastTurn().querySelectorAll(".approval > p, .answer, .failure p, .state");
-  document.getElementById("announcer").textContent = [...parts].map((part) => part.textContent.slice(0, 600)).join(" ");
+  document.getElementById("announcer").textContent = [...parts]
+    .map((part) => part.textContent.slice(0, 600))
+    .join(" ");
 }
 
 function showLink(html, moveToTop) {
@@ -56,7 +64,10 @@ function showLink(html, moveToTop) {
 function reopenEdits() {
   for (const { dataset } of thread.querySelectorAll(".turn")) {
     if (!isWaitingFor(`/turns/${dataset.turn}/branch/`, "text")) continue;
-    htmx.ajax("GET", `/turns/${dataset.turn}/edit/`, { target: `#question-${dataset.turn}`, swap: "beforeend" });
+    htmx.ajax("GET", `/turns/${dataset.turn}/edit/`, {
+      target: `#question-${dataset.turn}`,
+      swap: "beforeend",
+    });
   }
 }
 
@@ -72,7 +83,8 @@ document.getElementById("rename").addEventListener("htmx:afterRequest", ({ detai
 });
 thread.addEventListener("htmx:beforeRequest", ({ target, detail }) => {
   const label = target.matches(".versions button") && target.ariaLabel;
-  if (detail.requestConfig.verb === "post") acted = { button: document.activeElement, label, depth: target.closest(".turn").dataset.depth };
+  if (detail.requestConfig.verb === "post")
+    acted = { button: document.activeElement, label, depth: target.closest(".turn").dataset.depth };
 });
 thread.addEventListener("drawn", reflectState);
 thread.addEventListener("drawn", keepFocus);

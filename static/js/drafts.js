@@ -41,7 +41,9 @@ export function restoreFields(root) {
 }
 
 function rememberFields() {
-  const changed = [...document.querySelectorAll(FIELDS)].filter((field) => field.value !== field.defaultValue);
+  const changed = [...document.querySelectorAll(FIELDS)].filter(
+    (field) => field.value !== field.defaultValue,
+  );
   const typed = changed.map((field) => [nameOf(field), field.value]);
   if (typed.length) saveDraft(pageName(), typed);
 }

@@ -14,7 +14,10 @@ document.addEventListener("change", ({ target }) => {
 function reflectAllTools() {
   const list = document.getElementById("id_tools");
   for (const box of list?.querySelectorAll("input") ?? []) {
-    box.closest("div").hidden = field("all_tools").checked && !box.checked && field("all_tools").dataset.covered.split(" ").includes(box.value);
+    box.closest("div").hidden =
+      field("all_tools").checked &&
+      !box.checked &&
+      field("all_tools").dataset.covered.split(" ").includes(box.value);
   }
   list?.closest("fieldset").toggleAttribute("hidden", !list.querySelector("div:not([hidden])"));
 }

@@ -34,7 +34,8 @@ export function morphChildren(parent, fresh) {
     morph(old, node);
     return old;
   });
-  for (const node of [...spare, ...byId.values()]) if (spare.includes(node) || !ids.has(node.id)) node.remove();
+  for (const node of [...spare, ...byId.values()])
+    if (spare.includes(node) || !ids.has(node.id)) node.remove();
   // Moving a node would drop its focus, so only those out of place are touched.
   let next = parent.firstChild;
   for (const node of nodes) {

@@ -22,7 +22,10 @@ function clockFor(steps, origin) {
   const clock = new Map();
   let [previous, time] = [0, origin];
   for (const moment of [...moments].sort((a, b) => a - b)) {
-    time += Math.min(Math.max(moment - previous, SHORTEST), answering.has(previous) ? LONGEST_ANSWER : LONGEST_WAIT);
+    time += Math.min(
+      Math.max(moment - previous, SHORTEST),
+      answering.has(previous) ? LONGEST_ANSWER : LONGEST_WAIT,
+    );
     clock.set((previous = moment), time);
   }
   return clock;
@@ -57,13 +60,21 @@ function addScene(element) {
   // A turn without calls has no rows, and carries its one request's times itself.
   const own = element.dataset;
   const speaks = last?.speaks ?? latest + Math.min(+own.firstToken || SHORTEST, LONGEST_WAIT);
-  const end = last ? latest : speaks + Math.min(Math.max(+own.span - +own.firstToken || PAUSE, SHORTEST), LONGEST_ANSWER);
+  const end = last
+    ? latest
+    : speaks + Math.min(Math.max(+own.span - +own.firstToken || PAUSE, SHORTEST), LONGEST_ANSWER);
   const mine = [{ from: begin, at: begin, caption: stage.dataset.asks }];
   const arrows = [...element.querySelectorAll(".sequence li")].map((arrow) => {
     const row = rows.get(arrow.dataset.row) ?? { shown: latest, speaks, end };
     const isReply = arrow.matches(".from-model");
     const at = arrow.matches(".to-model") ? row.shown : row.end;
-    const cue = { from: isReply ? row.speaks : at, at, arrow, caption: arrow.dataset.caption, status: arrow.dataset.status };
+    const cue = {
+      from: isReply ? row.speaks : at,
+      at,
+      arrow,
+      caption: arrow.dataset.caption,
+      status: arrow.dataset.status,
+    };
     if (cue.caption) mine.push(cue);
     return cue;
   });
@@ -94,7 +105,7 @@ function timeArrows(arrows) {
 function revealer(root) {
   const parts = [];
   let length = 0;
-  for (const walker = document.createTreeWalker(root); walker.nextNode(); ) {
+  for (const walker = document.createTreeWalker(root); walker.nextNode();) {
     const node = walker.currentNode;
     parts.push({ node, from: length, text: node.data });
     length += node.data?.length ?? 0;
@@ -121,7 +132,8 @@ function drawScene(scene, time) {
     step.dataset.status = at < end ? "running" : status;
     step.classList.toggle("unfinished", at < end);
     if (step.querySelector(".chart")) step.open = at >= end;
-    for (const result of element.querySelectorAll(`#files-${row.id}, #${row.id} > .said`)) result.hidden = at < end;
+    for (const result of element.querySelectorAll(`#files-${row.id}, #${row.id} > .said`))
+      result.hidden = at < end;
   }
   for (const trace of element.querySelectorAll(".trace")) {
     trace.hidden = [...rows.values()].every(({ row }) => row.hidden);
@@ -143,7 +155,8 @@ function seek(time, follow = true) {
     drawScene(scene, now);
     scene.element.classList.toggle("current", scene === current);
   }
-  for (const { arrow } of cues) if (arrow) arrow.ariaCurrent = arrow === cue.arrow && now < total ? "step" : null;
+  for (const { arrow } of cues)
+    if (arrow) arrow.ariaCurrent = arrow === cue.arrow && now < total ? "step" : null;
   if (byId("caption").textContent !== cue.caption) byId("caption").textContent = cue.caption;
   byId("position").value = now;
   if (follow) current.element.querySelector(".turn").scrollIntoView({ block: "end" });

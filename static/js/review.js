@@ -12,7 +12,8 @@ const rows = () => [...document.querySelectorAll("#calls > a")];
 let filterings = 0;
 let typing;
 let polledAt = Date.now();
-const queryInAddress = () => `${new URLSearchParams([...new URL(location).searchParams].filter(([name]) => name !== "call"))}`;
+const queryInAddress = () =>
+  `${new URLSearchParams([...new URL(location).searchParams].filter(([name]) => name !== "call"))}`;
 let shownQuery = queryInAddress();
 
 async function applyFilter() {
@@ -32,9 +33,13 @@ async function applyFilter() {
 
 function onFilterChange({ target }) {
   if (target.name === "when") filter.elements.since.value = filter.elements.until.value = "";
-  if (target.type === "datetime-local") filter.querySelectorAll("[name=when]").forEach((chip) => (chip.checked = false));
+  if (target.type === "datetime-local")
+    filter.querySelectorAll("[name=when]").forEach((chip) => (chip.checked = false));
   clearTimeout(typing);
-  typing = setTimeout(() => applyFilter().catch(({ message }) => warn(message)), target.matches("[type=radio], select") ? 0 : 300);
+  typing = setTimeout(
+    () => applyFilter().catch(({ message }) => warn(message)),
+    target.matches("[type=radio], select") ? 0 : 300,
+  );
 }
 
 function markOpenRow() {
@@ -47,7 +52,11 @@ async function open(call) {
   if (call) address.searchParams.set("call", call);
   else address.searchParams.delete("call");
   // Opening the pane is a step that Back undoes; moving within it is not.
-  history[call && !new URL(location).searchParams.has("call") ? "pushState" : "replaceState"](null, "", address);
+  history[call && !new URL(location).searchParams.has("call") ? "pushState" : "replaceState"](
+    null,
+    "",
+    address,
+  );
   detail.dataset.call = call;
   markOpenRow();
   const html = call && (await load(`/review/calls/${call}/`).catch(({ message }) => warn(message)))?.text;
@@ -66,7 +75,11 @@ async function open(call) {
 function step(by) {
   const all = rows();
   const at = all.findIndex((row) => row.dataset.call === detail.dataset.call);
-  all.slice(Math.max(0, at), at + 5).map((row) => row.nextElementSibling).find(isGap)?.click();
+  all
+    .slice(Math.max(0, at), at + 5)
+    .map((row) => row.nextElementSibling)
+    .find(isGap)
+    ?.click();
   const row = all[Math.max(0, at + by)];
   if (row) open(row.dataset.call);
 }
@@ -83,7 +96,8 @@ function merge(fresh) {
   for (const row of fresh.querySelectorAll("a")) {
     const old = document.getElementById(row.id);
     const next = old ? null : (rows().find((other) => isOlder(other, row)) ?? null);
-    if (!old && !isGap(next ? next.previousElementSibling : list.lastElementChild)) list.insertBefore(row, next);
+    if (!old && !isGap(next ? next.previousElementSibling : list.lastElementChild))
+      list.insertBefore(row, next);
     else if (old && old.innerHTML !== row.innerHTML) old.replaceWith(row);
   }
   if (leavesGap && last()) {
@@ -101,14 +115,18 @@ function showMore({ target, detail: { successful, xhr } }) {
 
 async function poll() {
   const results = document.getElementById("results");
-  const unfinished = rows().filter((row) => ["queued", "running", "awaiting_approval"].includes(row.dataset.status)).slice(0, 50);
+  const unfinished = rows()
+    .filter((row) => ["queued", "running", "awaiting_approval"].includes(row.dataset.status))
+    .slice(0, 50);
   const away = Math.ceil((Date.now() - polledAt) / 1000);
   const url = `${results.dataset.rows}&away=${away}&open=${unfinished.map((row) => row.dataset.call)}`;
   const reply = !document.hidden && (await load(url).catch(() => null));
   if (reply && results.isConnected) {
     polledAt = Date.now();
     const fresh = parse(reply.text);
-    const ended = unfinished.filter((row) => fresh.getElementById(row.id)?.dataset.status !== row.dataset.status);
+    const ended = unfinished.filter(
+      (row) => fresh.getElementById(row.id)?.dataset.status !== row.dataset.status,
+    );
     for (const row of ended) if (!fresh.getElementById(row.id)) row.remove();
     merge(fresh);
     const isTyping = detail.contains(document.activeElement) && document.activeElement.matches("input");

@@ -42,14 +42,17 @@ export function expectFrame(within, always = false) {
   clearTimeout(silence);
   const isLive = ["queued", "running"].includes(lastTurn()?.dataset.status);
   const isCutOff = socket.readyState !== WebSocket.OPEN;
-  if (always || isLive || notice.textContent) silence = setTimeout(catchUp, isCutOff ? Math.min(within, 1000) : within);
+  if (always || isLive || notice.textContent)
+    silence = setTimeout(catchUp, isCutOff ? Math.min(within, 1000) : within);
 }
 
 function apply(frame) {
   // A frame that was slow to draw can come after those of the turn's next run.
   if (frame.epoch < newestEpochs.get(frame.turn)) return;
   newestEpochs.set(frame.turn, frame.epoch);
-  const follows = ["turn", "epoch"].every((key) => frame[key] === previous?.[key]) && frame.sequence === previous?.sequence + 1;
+  const follows =
+    ["turn", "epoch"].every((key) => frame[key] === previous?.[key]) &&
+    frame.sequence === previous?.sequence + 1;
   if (!frame.turn || !(frame.whole || follows)) return catchUp();
   // The turn's HTML comes last, since it may replace the streamed answer with its final form.
   if (!frame.whole) showText(frame);

@@ -29,7 +29,10 @@ async function copy(button) {
     await navigator.clipboard.write([new ClipboardItem({ "text/plain": blob })]);
   } else {
     // Plain HTTP has no clipboard API.
-    const field = Object.assign(document.createElement("textarea"), { value: await text, className: "unseen" });
+    const field = Object.assign(document.createElement("textarea"), {
+      value: await text,
+      className: "unseen",
+    });
     button.after(field);
     field.select();
     document.execCommand("copy");

@@ -32,7 +32,8 @@ function forgetSaved() {
 
 document.addEventListener("input", ({ target }) => target === noteField() && forgetSaved());
 document.addEventListener("htmx:beforeSend", ({ target, detail }) => {
-  if (target.matches(".verdict")) saving = new Promise((resolve) => detail.xhr.addEventListener("loadend", resolve));
+  if (target.matches(".verdict"))
+    saving = new Promise((resolve) => detail.xhr.addEventListener("loadend", resolve));
 });
 document.addEventListener("htmx:beforeSwap", ({ target, detail }) => {
   if (!target.matches(".verdict")) return;
