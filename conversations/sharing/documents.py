@@ -16,7 +16,7 @@ from conversations.presenters.turn import TurnPresenter
 from conversations.refusals import Refused
 from conversations.sharing import frozen
 
-STYLES = ("css/base.css", "css/turn.css", "css/replay.css")
+STYLES = ("css/base.css", "css/turn.css", "css/prose.css", "css/diagrams.css", "css/replay.css")
 SCRIPTS = ("js/trace.js", "js/replay.js")
 MAX_FILES_MB = 50
 TAG_OR_IMAGE = re.compile(r"(?<!\\)\\*+(<|!(?=\[))")
