@@ -1,15 +1,18 @@
-"""Daphne, plus a start and a stop for the engine, and limits on what a client can make it hold."""
+"""Daphne, plus a start and a stop for the engine, and limits on what a client can make it hold.
+
+Daphne has no public hooks for these, so this overrides its methods and reads Twisted's send buffer. Each
+override names the fault that it prevents. pyproject.toml bounds both libraries, and tests/server/ fails if
+either changes underneath.
+"""
 
 import asyncio
 import ctypes
 import gc
 import platform
 import socket
-import sys
 import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any
 
 from daphne.http_protocol import WebRequest
@@ -116,8 +119,6 @@ class Server(Daphne):  # type: ignore[misc]
         places.find("London")
         if self.has_model:
             await http_transport()
-        # A send gives up the interpreter some 200 times, and beside an export waits this long to get it back.
-        sys.setswitchinterval(0.001)
         _return_large_blocks_to_the_system()
         gc.freeze()  # full collections would otherwise walk all the imported code, and pause every stream
         gc.set_threshold(10_000)  # at the default of 700, collecting takes 6% of a busy server's time
@@ -157,8 +158,6 @@ class Server(Daphne):  # type: ignore[misc]
             await asyncio.sleep(0.02)
         if message["type"] == "http.response.body" and self._has_gone(protocol):
             raise ConnectionAbortedError  # or an export would be written to its end for nobody
-        if message["type"] == "websocket.accept":
-            _write_at_once(transport)
         await super().handle_reply(protocol, message)
 
 
@@ -169,18 +168,6 @@ def _return_large_blocks_to_the_system() -> None:
         ctypes.CDLL(None).mallopt(mmap_threshold, 2_000_000)
 
 
-def _write_at_once(transport: Any) -> None:
-    """Twisted buffers each write until the next turn of the loop, at three system calls a frame."""
-
-    def write(data: bytes) -> None:
-        if transport.connected and not _unsent(transport):
-            with suppress(OSError):  # Twisted then buffers it all, and meets any lasting error itself
-                data = data[transport.socket.send(data) :]
-        buffer(data)
-
-    buffer = transport.write
-    transport.write = write
-
-
 def _unsent(transport: Any) -> int:
+    """Without this, a reader who has stalled grows the process by all that is sent to them."""
     return int(len(transport.dataBuffer) - transport.offset + transport._tempDataLen)

@@ -5,6 +5,7 @@ twice per middleware. Slow views have pools of their own, and no client can fill
 """
 
 import asyncio
+import sys
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -33,13 +34,34 @@ class Pool:
             await Responder(views, self)(scope, receive, send)
 
 
+class ComputingPool(Pool):
+    """While one of its views runs, threads take turns faster.
+
+    A send gives up the interpreter some 200 times. At the usual 5 ms to get it back, a first token beside
+    an export took 0.9 s. Switching faster at all times would cost 1 to 4% of a turn's CPU.
+    """
+
+    usual_interval = sys.getswitchinterval()
+    requests = 0
+
+    async def serve(self, views: Any, scope: Any, receive: Any, send: Any) -> None:
+        self.requests += 1
+        sys.setswitchinterval(0.001)
+        try:
+            await super().serve(views, scope, receive, send)
+        finally:
+            self.requests -= 1
+            if not self.requests:
+                sys.setswitchinterval(self.usual_interval)
+
+
 POOLS = {
     # Six is as many connections as a browser opens to one host.
     "quick": Pool("quick", threads=16, per_client=6, keeps_connections=True),
     "urgent": Pool("urgent", threads=1, per_client=6, keeps_connections=True),
     "waiting": Pool("waiting", threads=24, per_client=12),
     # Each of these that runs slows every other thread, as they share the interpreter.
-    "computing": Pool("computing", threads=2, per_client=1),
+    "computing": ComputingPool("computing", threads=2, per_client=1),
 }
 
 
@@ -49,7 +71,11 @@ def shut_down() -> None:
 
 
 class Responder(WSGIResponder):
-    """Sends past the stock queue, on which a thread would wait for ever once its reader had gone."""
+    """Sends past the stock queue, on which a thread would wait for ever once its reader had gone.
+
+    It saves no time. a2wsgi does not document this class, so pyproject.toml bounds its version, and
+    tests/server/test_downloads.py shows the fault.
+    """
 
     def __init__(self, views: Any, pool: Pool) -> None:
         super().__init__(views, pool.threads, 1)

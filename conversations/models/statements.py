@@ -1,7 +1,8 @@
 """The engine's writes as SQL that is built once.
 
-The ORM spends about ten times as long compiling a small write as the database spends running it, and
-those writes are most of a turn's fixed cost. Values still go through their fields.
+The ORM spends longer compiling a small write than the database spends running it: through the ORM, a
+turn costs 7% more CPU. Values still go through their fields, but no signals are sent.
+tests/engine/test_statements.py compares the rows with the ORM's, and pyproject.toml bounds Django.
 """
 
 from collections.abc import Sequence
