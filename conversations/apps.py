@@ -2,7 +2,9 @@ from importlib import import_module
 from typing import Any
 
 from django.apps import AppConfig
-from django.db.models.signals import post_migrate
+from django.db.models.signals import post_migrate, pre_migrate
+
+from conversations.management.backups import copy_before_migrating
 
 
 class ConversationsConfig(AppConfig):
@@ -11,6 +13,7 @@ class ConversationsConfig(AppConfig):
 
     def ready(self) -> None:
         import_module("conversations.accounts.changes")
+        pre_migrate.connect(copy_before_migrating, sender=self)
         post_migrate.connect(create_built_ins, sender=self)
 
 

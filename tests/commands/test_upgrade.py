@@ -35,6 +35,15 @@ def test_serve_copies_a_sqlite_database_before_migrating_it_and_says_where(serve
     assert list((tmp_path / "backups").iterdir()) == [copy]
 
 
+def test_the_migrate_command_copies_it_too_unless_it_only_plans(old_site, tmp_path):
+    assert manage("migrate", "--plan", **old_site).returncode == 0
+    assert not (tmp_path / "backups").exists()
+    run = manage("migrate", **old_site)
+    (copy,) = (tmp_path / "backups").iterdir()
+    assert str(copy) in run.stderr
+    assert migrations_in(copy) == ["0001_initial"] != migrations_in(tmp_path / "tracechat.sqlite3")
+
+
 def test_a_new_database_is_not_copied(tmp_path):
     assert manage("ask", "Hi", TRACECHAT_DATA_DIR=tmp_path, DATABASE_URL="").returncode == 0
     assert not (tmp_path / "backups").exists()

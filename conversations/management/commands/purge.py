@@ -6,7 +6,7 @@ from django.core.management import BaseCommand, CommandError
 from django.utils import timezone
 
 from conversations import erasure
-from conversations.management import accounts, startup
+from conversations.management import accounts, backups, startup
 from conversations.models import Conversation, Note, ToolCall
 
 
@@ -62,7 +62,7 @@ class Command(BaseCommand):
                 "because another program is reading them. Close it, and run this command again."
             )
         self.stdout.write(f"Erased {summary}.")
-        for copy in startup.copies():
+        for copy in backups.copies():
             self.stdout.write(
                 f"This copy from before an upgrade is untouched. Delete it to erase there too: {copy}"
             )
