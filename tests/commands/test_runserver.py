@@ -46,6 +46,10 @@ def test_edits_show_at_once_and_a_fault_shows_its_traceback(developing, user, as
     served = visitor.http.get(address)
     assert served.text == longer and "max-age=0" in served.headers["Cache-Control"]
 
+    base = tmp_path / "templates/base.html"
+    base.write_text(base.read_text(encoding="utf-8").replace("</body>", "Edited</body>"), encoding="utf-8")
+    assert "Edited</body>" in visitor.http.get("/").text
+
     with (tmp_path / "conversations/chat/sidebar.py").open("a") as source:
         source.write("def listing(*arguments): return 1 / 0\n")
     eventually(lambda: developing.starts() == 2, 40)
