@@ -24,6 +24,7 @@ ITEM = re.compile(r"([-*+]|\d{1,9}[.)])\s")
 ITEM_SO_FAR = re.compile(r"[-*+]|\d{1,9}[.)]?")
 WORD_GAP = re.compile(r"[ \n。，](?=[^\W\d_])")
 TABLE_HEAD = re.compile(r"[^|\n]*+\|.*+\n[ |:]*+-[ |:-]*+\n")
+BLOCK_TAG = re.compile(r"<(p|div|ul|ol|blockquote|hr|h\d)\b")
 # A block as three groups: its opening tags, its content and its closing tags.
 SHELL = re.compile(
     r'((?><div class="code".*?<code>)|(?><div class="table".*?<tbody>\n)|'
@@ -45,7 +46,11 @@ class MarkdownStream:
 
     @property
     def html(self) -> str:
-        return "".join([*self._finished, MARKER, self._open_html, self._closing])
+        """For a page that opens now."""
+        # Browsers move a block out of a table or a paragraph, where no write would remove it again.
+        # So an open part that has one is left to the next write.
+        is_misplaced = self._closing.startswith(("</tbody>", "</p>")) and BLOCK_TAG.search(self._open_html)
+        return "".join([*self._finished, MARKER, "" if is_misplaced else self._open_html, self._closing])
 
     def is_quick(self, source: str) -> bool:
         """Whether growing to this text is little enough work for the event loop."""
@@ -90,7 +95,7 @@ class MarkdownStream:
         shell = SHELL.fullmatch(html)
         if shell:
             return shell[2]
-        return html if text.strip() else ""
+        return html if text.replace("|", "").strip() else ""  # a bar alone is not yet a row
 
     def _leave_long_block(self, source: str, end: int, writes: list[Write]) -> Write:
         rest = self._render_open(source[self._start : end])

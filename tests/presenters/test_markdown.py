@@ -86,6 +86,29 @@ def test_streaming_in_any_steps_shows_the_same_words(blocks, gap, step):
 
 
 @pytest.mark.parametrize(
+    ("block", "then"),
+    [
+        (BLOCKS[7], "\n|"),
+        (BLOCKS[7], "\n> a quote"),
+        (BLOCKS[1], "\n> a quote"),
+        (BLOCKS[1], "\n***\nMore words"),
+    ],
+    ids=["a row's first character", "table, quote", "paragraph, quote", "paragraph, rule, paragraph"],
+)
+def test_a_page_opened_in_a_long_block_gets_no_other_block_inside_it(block, then):
+    stream = MarkdownStream()
+    stream.grow(block + "\n")
+    stream.grow(block + then)
+    assert not re.search("<(div|blockquote|ul|hr|p)", stream.html.partition(MARKER)[2])
+
+
+def test_a_rows_first_character_does_not_repeat_the_tables_head():
+    stream = MarkdownStream()
+    stream.grow(BLOCKS[7] + "\n")
+    assert stream.grow(BLOCKS[7] + "\n|") == [("here", MARKER)]
+
+
+@pytest.mark.parametrize(
     ("opening", "line"),
     [
         ("", "Some prose.\n\n"),
