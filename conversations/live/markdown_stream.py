@@ -7,8 +7,9 @@ follows it, and puts new HTML with a new marker "here"; or, when the marker was 
 
 import re
 
-from conversations.presenters import highlighting
+from conversations.presenters import formulas, highlighting
 from conversations.presenters.markdown import has_fence, render
+from conversations.presenters.masking import Masked
 
 MARKER = "<!--open-->"
 # An open block longer than this is not sent again; it grows by appending.
@@ -24,6 +25,7 @@ ITEM = re.compile(r"([-*+]|\d{1,9}[.)])\s")
 ITEM_SO_FAR = re.compile(r"[-*+]|\d{1,9}[.)]?")
 WORD_GAP = re.compile(r"[ \n。，](?=[^\W\d_])")
 TABLE_HEAD = re.compile(r"[^|\n]*+\|.*+\n[ |:]*+-[ |:-]*+\n")
+EMPHASIS = re.compile(r"(?<![*\s])\*(?!\*)|(?<!\*)\*(?![*\s])")
 BLOCK_TAG = re.compile(r"<(p|div|ul|ol|blockquote|hr|h\d)\b")
 # A block as three groups: its opening tags, its content and its closing tags.
 SHELL = re.compile(
@@ -112,7 +114,9 @@ class MarkdownStream:
         """Finish as much of the open block as can no longer change."""
         text = source[self._start :]
         context, cut = _cutting_point(self._context, text)
-        shell = SHELL.fullmatch(render(self._context + text[:cut], highlighted=False)) if cut else None
+        if not cut or _ends_in_formula(self._context + text[:cut]):
+            return ""
+        shell = SHELL.fullmatch(render(self._context + text[:cut], highlighted=False))
         if shell is None or (self._closing and shell[3] != self._closing):
             return ""
         html = shell[2]
@@ -132,20 +136,31 @@ def _cutting_point(context: str, text: str) -> tuple[str, int]:
     """The lines that the rest of the block needs ahead of it, and where that rest begins."""
     whole = (context + text).lstrip("\n")
     last_line = text.rfind("\n") + 1
-    if FENCE.match(whole.partition("\n")[0]):
-        return whole.partition("\n")[0] + "\n", last_line
+    first_line = whole.partition("\n")[0]
+    if FENCE.match(first_line):
+        return first_line + "\n", 0 if first_line.rstrip().endswith("math") else last_line
     if head := TABLE_HEAD.match(whole):
         return head[0], last_line
     if ITEM.match(whole):
         return "", max((m.start() for m in re.finditer(rf"(?m)^{ITEM.pattern}", text)), default=0)
     if whole.startswith(">"):
         return "", last_line
-    # In a paragraph: after a word or a sentence, outside emphasis, code and links.
+    # In a paragraph: after a word or a sentence, outside emphasis, code, links and formulas.
     for gap in list(WORD_GAP.finditer(text, max(0, len(text) - 300)))[:-20:-1]:
-        before = text[: gap.end()]
-        if not (before.count("**") % 2 or before.count("`") % 2 or before.count("[") > before.count("]")):
+        if _is_balanced(text[: gap.end()]):
             return "", gap.end()
     return "", 0
+
+
+def _is_balanced(source: str) -> bool:
+    masked = Masked(source)
+    text = masked.text
+    marks = [text.count("**"), len(EMPHASIS.findall(text)), text.count("~~"), text.count("`")]
+    return not (masked.ends_in_formula or any(n % 2 for n in marks) or text.count("[") > text.count("]"))
+
+
+def _ends_in_formula(block: str) -> bool:
+    return len(block) < 3 * formulas.MAX_CHARS and Masked(block).ends_in_formula
 
 
 def _end_of_finished_blocks(source: str, position: int) -> int:
@@ -160,6 +175,7 @@ def _block_end(source: str, position: int) -> int | None:
         return None
     first = previous = fence = ""
     is_code_block = False
+    start = position
     for found in LINE.finditer(source, position):
         line = found[0]
         if fence:
@@ -168,7 +184,8 @@ def _block_end(source: str, position: int) -> int | None:
                 if is_code_block:
                     return position + len(line)
         elif line.strip():
-            if first and not line[0].isspace() and _starts_block(line, previous, first):
+            is_next_block = first and not line[0].isspace() and _starts_block(line, previous, first)
+            if is_next_block and not _ends_in_formula(source[start:position]):
                 return position
             if not first:
                 first = line

@@ -6,6 +6,7 @@ from functools import cache
 
 import comrak
 
+from conversations.presenters.masking import Masked
 from tools.helper_process import AllBusy, Helpers, TookTooLong
 
 # The parser holds the interpreter's lock, so longer texts go to another process.
@@ -29,8 +30,10 @@ def to_html(source: str) -> str:
 
 
 def _parse(source: str) -> str:
-    extensions = _extensions(tables=_most_cells(source) <= len(source) + SPARE_CELLS)
-    return comrak.render_markdown(source, extension_options=extensions, render_options=_options())
+    masked = Masked(source)
+    extensions = _extensions(tables=_most_cells(masked.text) <= len(source) + SPARE_CELLS)
+    markup = comrak.render_markdown(masked.text, extension_options=extensions, render_options=_options())
+    return masked.restore(markup)
 
 
 @cache

@@ -16,7 +16,8 @@ HIGHLIGHT_SECONDS = 2
 CODE = re.compile(r'<pre><code(?: class="language-([^"]*)")?>([^<]*)</code></pre>')
 LINK = re.compile(r'<a href="([^"]*)"[^>]*>(.*?)</a>', re.S)
 IMAGE = re.compile(r'<img src="([^"]*)" alt="([^"]*)"[^>]*>')
-BARE_LINK_END = re.compile(r"[，。；：！？、）】」”]")
+TABLE = re.compile(r"<table>.*?</table>", re.S)
+LINE_BREAK_OR_CODE = re.compile(r"(<code[^>]*>[^<]*</code>)|&lt;/?br ?/?&gt;", re.I)
 
 
 def render(source: str, highlighted: bool = True) -> SafeString:
@@ -29,8 +30,7 @@ def render(source: str, highlighted: bool = True) -> SafeString:
         deadline = time.monotonic() + HIGHLIGHT_SECONDS if highlighted else 0
         result = CODE.sub(lambda match: _code(match[1] or "", match[2], deadline), result)
     if "<table>" in result:
-        result = result.replace("<table>", '<div class="table" tabindex="0"><table>')
-        result = result.replace("</table>", "</table></div>")
+        result = TABLE.sub(_table, result)
     if "<input" in result:
         result = re.sub(r"<input ([^>]*)>", lambda m: "☑" if "checked=" in m[1] else "☐", result)
     return SafeString(result)
@@ -41,12 +41,13 @@ def has_fence(source: str) -> bool:
 
 
 def _link(match: re.Match[str]) -> str:
-    address = match[1]
-    label = IMAGE.sub(r"🖼 \2", match[2])
-    if label.startswith("http") and (end := BARE_LINK_END.search(label)) and "<" not in label:
-        bare = label[: end.start()]  # Chinese puts no space after an address
-        return _anchor(bare, bare) + label[end.start() :]
-    return _anchor(address, label)
+    return _anchor(match[1], IMAGE.sub(r"🖼 \2", match[2]))
+
+
+def _table(match: re.Match[str]) -> str:
+    """A cell has no other way to break a line than the HTML tag."""
+    table = LINE_BREAK_OR_CODE.sub(lambda found: found[1] or "<br>", match[0])
+    return f'<div class="table" tabindex="0">{table}</div>'
 
 
 def _anchor(address: str, label: str) -> str:

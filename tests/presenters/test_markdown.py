@@ -32,6 +32,156 @@ def test_rendering(source, expected):
     assert not re.search("<(img|script|b>)", render(source))
 
 
+def text_of(markup):
+    return html.unescape(re.sub(r"<[^>]*>", "", markup)).strip()
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "明天气温3~5°C，后天8~12°C。",
+        "about ~5 km or ~3 miles, in ~/src~",
+        "2*3*4",
+        "(a+b)*(c+d)*2 and x*y*z",
+        "x**2 + y**2 and 2**10 or 2**n",
+        "体积=长*宽*高，3个*5元*2天",
+        "138****1234 和 139****5678",
+        "__init__.py and __main__",
+        "It costs $5, or $10 with tax.",
+        "$5-$10, $5/$10, US$5 or 5$ and 10$",
+        "价格$5，约合36元；另一个$ 8，共13$。",
+        "Luigi's ($$) and Mario's ($$), or $$$ and $$",
+        "Price ($) and cost ($)",
+        "$HOME/$USER and $a_b and $c_d",
+        "a <br> outside a table",
+        "\ufdd00\ufdd1 ~",
+    ],
+)
+def test_text_that_only_looks_like_markup_is_unchanged(source):
+    assert html.unescape(render(source)) == f"<p>{source}</p>\n"
+
+
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [
+        ("~~3~5~~", "<del>3~5</del>"),
+        ("3~5°C，**后天8~12°C**", "<strong>后天8~12°C</strong>"),
+        ("**2*3*4** and *this*", "<strong>2*3*4</strong> and <em>this</em>"),
+        (
+            "**100**kg，共**3**件，iPhone**15**",
+            "<strong>100</strong>kg，共<strong>3</strong>件，iPhone<strong>15</strong>",
+        ),
+        ("这是*重点*内容", "<em>重点</em>"),
+        ("* one\n* 2*3*4", "<li>2*3*4</li>"),
+        ("`$a` and `$b~`", "<code>$a</code> and <code>$b~</code>"),
+        ("    \\(x\\) ~ https://example.org", "<code>\\(x\\) ~ https://example.org\n</code>"),
+        ("```\n$$\nx\n$$ \ufdd00\ufdd1\n```\n~", "<code>$$\nx\n$$ \ufdd00\ufdd1\n</code>"),
+        (r"see \[1\] and \(the notes\)", "see [1] and (the notes)"),
+        ("| $5 | 10$ |\n|-|-|\n| $$ | $$ |", "<td>$$</td>\n<td>$$</td>"),
+        ("|a|\n|-|\n|1<br>2<BR />3 `<br>`|", "<td>1<br>2<br>3 <code>&lt;br&gt;</code></td>"),
+        ("<details>\n**bold**", "&lt;details&gt;<br />\n<strong>bold</strong>"),
+        (
+            "mail first_last@example.org，或 <a@example.org>",
+            'nofollow">first_last@example.org</a>，或 <a href="mailto:a@',
+        ),
+    ],
+)
+def test_markup_beside_it_still_works(source, expected):
+    assert expected in render(source)
+
+
+@pytest.mark.parametrize(
+    ("source", "address", "text"),
+    [
+        (
+            "详见 https://example.com/help（使用说明）和**注意**",
+            "https://example.com/help",
+            "详见 https://example.com/help（使用说明）和注意",
+        ),
+        ("访问https://example.com/了解更多", "https://example.com/", None),
+        ("见https://example.com/a_b_c查看", "https://example.com/a_b_c", None),
+        ("见www.example.com。", "http://www.example.com", None),
+        ("https://zh.wikipedia.org/wiki/北京，很大", "https://zh.wikipedia.org/wiki/北京", None),
+        ("https://example.com/s?q=北京&n=1。", "https://example.com/s?q=北京&n=1", None),
+        ("(https://en.wikipedia.org/wiki/Paris_(band)).", "https://en.wikipedia.org/wiki/Paris_(band)", None),
+        ("https://de.wikipedia.org/wiki/München!", "https://de.wikipedia.org/wiki/München", None),
+        ("**https://example.com/~me**ok", "https://example.com/~me", "https://example.com/~meok"),
+        ('"http://127.0.0.1:8000/a", then', "http://127.0.0.1:8000/a", None),
+        (
+            "[https://example.com/a](https://example.com/b~c)",
+            "https://example.com/b~c",
+            "https://example.com/a",
+        ),
+        (
+            "[https://x.org/（一）](https://x.org/（一）)",
+            "https://x.org/%EF%BC%88%E4%B8%80%EF%BC%89",
+            "https://x.org/（一）",
+        ),
+        ("<https://x.org/a，b>", "https://x.org/a%EF%BC%8Cb", "https://x.org/a，b"),
+        ("[a][1]\n\n[1]: https://x.org/~a", "https://x.org/~a", "a"),
+    ],
+)
+def test_a_link_ends_where_its_address_does(source, address, text):
+    markup = render(source)
+    assert [html.unescape(each) for each in re.findall('href="([^"]*)"', markup)] == [address]
+    assert text_of(markup) == (text or source)
+
+
+@pytest.mark.parametrize(
+    ("source", "text"),
+    [
+        (r"\(S = \{1, 2\}\)", "S={1,2}"),
+        ("\\[\na\n=\nb\n\\]", "a=b"),
+        ("$$\na\n\n- b\n$$", "a−b"),
+        ("> $$\n> a > b\n> $$", "a>b"),
+        ("1. so\n   \\[\n   a_1 * b_1 * c\n   \\]", "so\na1∗b1∗c"),
+        ("设$x$和$2y + 1$，共$5", "设x和2y+1，共$5"),
+        ("$ x^2 $ and $$E=mc^2$$", "x2 and E=mc2"),
+        (r"\(50% \times 4\)", "50%×4"),
+        ("\\begin{align*}\na &= b \\\\\nc &= d\n\\end{align*}", "a=bc=d"),
+        (r"$$a &= b \\ c &= d \tag{7}$$", "a=bc=d(7)"),
+        ("```math\nx^2\n```", "x2"),
+        ("|a|\n|-|\n|$|x|$|", "a\n\n\n\n\n|x|"),
+        (r"\(\text{<script>}\)", "<script>"),
+    ],
+)
+def test_formulas_become_mathml(source, text):
+    markup = render(source)
+    assert "<math" in markup
+    assert text_of(markup) == text
+    assert not re.search(r"<(h\d|em|script)| (style|id)=", markup)
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        r"\(\unknown{a_1} * \{b_1\} * <i>\)",
+        r"\(\href{javascript:alert(1)}{x}\)",
+        "\\[\n\\frac{a\n=\nb\n\\]",
+        "$$\na\n=\n\\{b",
+        "$$" + "{" * 1900 + "x^2" + "}" * 1900 + "$$",
+        "$$" + r"\sqrt " * 600 + "x$$",
+        r"$$\def\a{\a\a}\a$$",
+    ],
+    ids=["unknown", "link", "unbalanced", "unfinished", "deep", "long chain", "macro"],
+)
+def test_a_formula_that_does_not_parse_keeps_its_source(source):
+    assert render(source) == f'<p><code class="formula">{html.escape(source)}</code></p>\n'
+
+
+@given(
+    st.lists(
+        st.sampled_from(
+            [*"$~*`\\<>[]()|_\n \ufdd0\ufdd1x1北", "$$", "```", "https://a.b/", "](", "\\(", "\\)"]
+        )
+    )
+)
+def test_no_placeholder_is_ever_left_in_the_page(pieces):
+    source = "".join(pieces)
+    markup = render(source)
+    assert markup.count("\ufdd0") + markup.count("%EF%B7%90") <= 2 * source.count("\ufdd0")
+
+
 BLOCKS = [
     "A paragraph with **bold words** and `code`. 北京和上海同属东八区。",
     "word " * 200 + "end",
@@ -43,6 +193,11 @@ BLOCKS = [
     "| a | b |\n|---|--:|\n" + "\n".join(f"| row {n} | {n} |" for n in range(70)),
     "\n".join(["> a quoted line"] * 60),
     "---",
+    "\\[\na\n=\n\n- b\n\\]",
+    "So $$\nx\n- y^2\n$$ holds",
+    "with $a + b$ and \\(c = d\\), *some words* or ~~other words~~ at 3~5 for 2*3 " * 20 + "end",
+    "$$\n" + "x + y\n" * 150 + "$$",
+    "```math\n" + "x + y\n" * 150 + "```",
 ]
 
 
@@ -83,6 +238,7 @@ def test_streaming_in_any_steps_shows_the_same_words(blocks, gap, step):
     *_, (stream, page) = streamed(source, range(step, len(source), step))
     assert page == stream.html
     assert words(page) == words(render(source))
+    assert re.findall("<(math|em|del|h1|ul)", page) == re.findall("<(math|em|del|h1|ul)", render(source))
 
 
 @pytest.mark.parametrize(
