@@ -1,5 +1,6 @@
 """Markdown to HTML that can run nothing and load nothing."""
 
+import html
 import re
 import time
 
@@ -17,7 +18,9 @@ CODE = re.compile(r'<pre><code(?: class="language-([^"]*)")?>([^<]*)</code></pre
 LINK = re.compile(r'<a href="([^"]*)"[^>]*>(.*?)</a>', re.S)
 IMAGE = re.compile(r'<img src="([^"]*)" alt="([^"]*)"[^>]*>')
 TABLE = re.compile(r"<table>.*?</table>", re.S)
-LINE_BREAK_OR_CODE = re.compile(r"(<code[^>]*>[^<]*</code>)|&lt;/?br ?/?&gt;", re.I)
+TAG_IN_CELL = re.compile(
+    r"<code[^>]*>[^<]*</code>|&lt;(/?br ?/?|[uo]l&gt; *&lt;li|/li&gt; *&lt;(?:li|/[uo]l))&gt;", re.I
+)
 
 
 def render(source: str, highlighted: bool = True) -> SafeString:
@@ -45,9 +48,17 @@ def _link(match: re.Match[str]) -> str:
 
 
 def _table(match: re.Match[str]) -> str:
-    """A cell has no other way to break a line than the HTML tag."""
-    table = LINE_BREAK_OR_CODE.sub(lambda found: found[1] or "<br>", match[0])
-    return f'<div class="table" tabindex="0">{table}</div>'
+    return f'<div class="table" tabindex="0">{TAG_IN_CELL.sub(_tag_in_cell, match[0])}</div>'
+
+
+def _tag_in_cell(match: re.Match[str]) -> str:
+    """Markdown gives a cell no line breaks and no lists, so models write them in HTML."""
+    tags = re.findall("[a-z]+", html.unescape(match[1] or "").lower())
+    if not tags:
+        return match[0]
+    if tags[-1] == "li":
+        return "<br>• " if tags[0] == "li" else "• "
+    return "<br>"
 
 
 def _anchor(address: str, label: str) -> str:

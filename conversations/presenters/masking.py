@@ -18,7 +18,7 @@ OPEN = "\ufdd0"
 CLOSE = "\ufdd1"
 MAX_CODE_SPAN_CHARS = 4000
 
-SUSPECT = re.compile(r"[~$\\*<_\ufdd0]|://|www\.|```math")
+SUSPECT = re.compile(r"[~$\\*<_|\ufdd0]|://|www\.|```math")
 URL_CHARACTERS = r"[A-Za-z0-9._~:/?#@!$&'*+,;=%-]"
 # Chinese puts no space after an address. Its words belong to one only where they begin a part of the path
 # or the query. Accented letters always do.
@@ -43,6 +43,11 @@ TOKEN = re.compile(
 )
 WORDS_BEFORE = re.compile(r"[^\s，。]*+\Z")
 WORDS_AFTER = re.compile(r"[^\s，。]{0,30}")
+ANY_PLACEHOLDER = re.compile(OPEN)
+BAR = re.compile(r"(?<!\\)\|")
+BAR_OR_PLACEHOLDER = re.compile(rf"{BAR.pattern}|{OPEN}")
+# A row of hyphens and bars, and the rows under it.
+TABLE = re.compile(r"^(?=[^\n|]*+\|)([ >|:]*+-[ |:-]*+)((?:\n[^\n|]*+\|.*+)++)", re.MULTILINE)
 PLACE = re.compile(rf"<(/?)(a|code|img)\b[^>]*+>|{OPEN}(\d++){CLOSE}")
 PLACEHOLDER = re.compile(rf"{OPEN}(\d++){CLOSE}")
 
@@ -67,6 +72,8 @@ class Masked:
         while token := TOKEN.search(source, position):
             position = self._read(token)
         self.text = "".join([*self._parts, source[self._copied :]])
+        if "|" in source:
+            self.text = TABLE.sub(self._keep_surplus_cells, self.text)
 
     def restore(self, markup: str) -> str:
         """In HTML made from `text`."""
@@ -118,7 +125,10 @@ class Masked:
             return token.end()
         closer = re.compile(rf"(?<!`){bar}(?!`)|\n[ \t]*\n")
         found = closer.search(source, token.end(), token.end() + MAX_CODE_SPAN_CHARS)
-        return self._skip(token.end(), found.end()) if found and found[0] == bar else token.end()
+        if not found or found[0] != bar:
+            return token.end()
+        is_one_line = source.find("\n", token.end(), found.end()) < 0
+        return self._skip(token.end(), found.end(), BAR_OR_PLACEHOLDER if is_one_line else ANY_PLACEHOLDER)
 
     def _read_fence(self, token: re.Match[str], info: str) -> int:
         start = token.end() + len(info)
@@ -127,13 +137,27 @@ class Masked:
             latex = self.source[start : closer.start()]
             draw = partial(formulas.to_html, latex, True, latex.strip())
             return self._hide(token.start(), closer.end(), draw)
-        return self._skip(token.end(), closer.end() if closer else len(self.source))
+        return self._skip(token.end(), closer.end() if closer else len(self.source), ANY_PLACEHOLDER)
 
-    def _skip(self, start: int, end: int) -> int:
-        """Code stays as it is, but for anything that would pass for a placeholder."""
-        while (start := self.source.find(OPEN, start, end)) >= 0:
-            start = self._hide(start, start + 1)
+    def _skip(self, start: int, end: int, hidden: re.Pattern[str]) -> int:
+        """Code stays as it is, but for what would split a table's cell or pass for a placeholder."""
+        for found in hidden.finditer(self.source, start, end):
+            self._hide(*found.span())
         return end
+
+    def _keep_surplus_cells(self, table: re.Match[str]) -> str:
+        """The parser drops the cells that a row has beyond its heading's. They join its last cell."""
+        columns = len(re.findall("-+", table[1]))
+        self._pieces.append(Piece("|"))
+        bar = f"{OPEN}{len(self._pieces) - 1}{CLOSE}"
+        rows = []
+        for row in table[2].split("\n"):
+            kept = columns + row.lstrip(" >").startswith("|")
+            inner = row.rstrip("| \r")
+            cells = BAR.split(inner)
+            cells[kept - 1 :] = [bar.join(cells[kept - 1 :])] if len(cells) >= kept else []
+            rows.append("|".join(cells) + row[len(inner) :])
+        return table[1] + "\n".join(rows)
 
     def _read_formula(self, token: re.Match[str]) -> int:
         start = token.start()

@@ -79,6 +79,11 @@ def test_text_that_only_looks_like_markup_is_unchanged(source):
         (r"see \[1\] and \(the notes\)", "see [1] and (the notes)"),
         ("| $5 | 10$ |\n|-|-|\n| $$ | $$ |", "<td>$$</td>\n<td>$$</td>"),
         ("|a|\n|-|\n|1<br>2<BR />3 `<br>`|", "<td>1<br>2<br>3 <code>&lt;br&gt;</code></td>"),
+        ("|a|b|\n|-|-|\n|`(1 | g)`|kept|", "<td><code>(1 | g)</code></td>\n<td>kept</td>"),
+        ("|a|b|\n|-|-|\n|`\\|`|A | B|\n|c|", "<td><code>|</code></td>\n<td>A | B</td>"),
+        ("a|b\n-|-\n1|2|3", "<td>2|3</td>"),
+        ("```\n|a|\n|-|\n|1|2| \n```", "|a|\n|-|\n|1|2| \n"),
+        ("|a|\n|-|\n|<ul><li>1</li><li>2</li></ul>|", "<td>• 1<br>• 2<br></td>"),
         ("<details>\n**bold**", "&lt;details&gt;<br />\n<strong>bold</strong>"),
         (
             "mail first_last@example.org，或 <a@example.org>",
