@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from itertools import islice
 from typing import Any, Self
 
@@ -31,11 +30,6 @@ class BadArguments(ValueError):
         return cls("; ".join(f"{path}: {message}" if path else message for path, message in located))
 
 
-def parse(raw: str, schema: Json) -> Json:
-    properties = schema["properties"]
-    return {name: _unquote(value, properties.get(name, {})) for name, value in decode_object(raw).items()}
-
-
 def decode_object(raw: str) -> Json:
     try:
         value = _decode(raw.strip() or "{}")
@@ -50,15 +44,6 @@ def decode_object(raw: str) -> Json:
 
 def _decode(text: str) -> Any:
     return from_json(text, allow_inf_nan=False)
-
-
-def _unquote(value: object, schema: Json) -> object:
-    """Decode a list or an object sent as a string, where a string cannot be what is meant."""
-    wanted = {option.get("type") for option in schema.get("anyOf", [schema])}
-    if isinstance(value, str) and wanted & {"array", "object"} and "string" not in wanted:
-        with suppress(ValueError):
-            return _decode(value)
-    return value
 
 
 def schema_validator(schema: Json) -> Callable[[Any], Any]:

@@ -7,6 +7,7 @@ import docstring_parser
 
 from tools import arguments, schemas, signatures
 from tools.arguments import Json, Validator
+from tools.coercion import coerced
 
 BUILT_IN = "built-in"
 LEGAL_NAME = re.compile(r"[a-zA-Z0-9_-]{1,64}")
@@ -42,7 +43,7 @@ class Tool:
         """Turn what the model wrote into keyword arguments, or raise BadArguments."""
         if self.freeform:
             return dict.fromkeys(self.parameters["properties"], raw)
-        return self.validate(arguments.parse(raw, self.parameters))
+        return self.validate(coerced(arguments.decode_object(raw), self.parameters))
 
 
 @overload
@@ -78,6 +79,8 @@ def _define(function: Callable[..., object], schema: Json | None, options: Json)
             name = declared.get("name", name)
             description = declared.get("description", description)
             schema = declared.get("parameters") or {}
+        if dangling := schemas.dangling_references(schema):
+            raise ValueError(f"the schema of {name} refers to {dangling[0]}, which is not in it")
         parameters = schema
         validate = arguments.schema_validator(schema)
     parameters = schemas.portable(parameters)

@@ -13,6 +13,7 @@ from tools import own_loop, threads
 from tools.arguments import BadArguments, Json
 from tools.context import Context
 from tools.definition import BUILT_IN, Tool
+from tools.json_values import NotJson
 from tools.results import Result, ToolError
 
 T = TypeVar("T")
@@ -42,7 +43,7 @@ class Outcome:
             return cls(f"Invalid arguments: {error}", Failure.BAD_ARGUMENTS)
         if isinstance(error, threads.NoThread):
             return cls(str(error), Failure.NOT_ALLOWED)
-        if isinstance(error, ToolError):
+        if isinstance(error, ToolError | NotJson):
             return cls(str(error), Failure.TOOL_ERROR)
         lines = traceback.format_exception(error)
         return cls(f"{type(error).__name__}: {error}", Failure.EXCEPTION, "".join(lines))

@@ -5,19 +5,24 @@ import mimetypes
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, FiniteFloat, model_validator
+from pydantic import BeforeValidator, Field, FiniteFloat, model_validator
 from pydantic.dataclasses import dataclass as validated
-from pydantic_core import to_jsonable_python
+
+from tools.json_values import plain
 
 
 class ToolError(Exception):
     """An expected failure. The model gets the message, and no traceback is kept."""
 
 
+# So that a column of a DataFrame, or an array, can be drawn as it is.
+AsList = BeforeValidator(lambda values: values if isinstance(values, str) else plain(list(values)))
+
+
 @validated(frozen=True, config={"coerce_numbers_to_str": True})
 class Chart:
-    labels: Sequence[str]
-    series: Mapping[str, Sequence[FiniteFloat | None]]
+    labels: Annotated[Sequence[str], AsList]
+    series: Mapping[str, Annotated[Sequence[FiniteFloat | None], AsList]]
     kind: Literal["line", "bar"] = "line"
     unit: str = ""
 
@@ -70,5 +75,4 @@ class Result:
     def text(self) -> str:
         if self.value is None or isinstance(self.value, str):
             return self.value or ""
-        plain = to_jsonable_python(self.value, inf_nan_mode="null", fallback=str)
-        return json.dumps(plain, ensure_ascii=False)
+        return json.dumps(plain(self.value), ensure_ascii=False)

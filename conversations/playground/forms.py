@@ -113,7 +113,7 @@ def _field(name: str, schema: Json, required: bool, initial: object) -> forms.Fi
 
 def _example(schema: Json) -> object:
     if schema.get("type") == "object":
-        return {name: _example(inner) for name, inner in schema["properties"].items()}
+        return {name: _example(inner) for name, inner in schema.get("properties", {}).items()}
     return [_example(schema["items"])] if schema.get("type") == "array" else schema.get("type", "…")
 
 

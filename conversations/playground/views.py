@@ -33,9 +33,13 @@ def index(request: Request) -> HttpResponse:
         for tool in tools.values()
     ]
     problems = [*toolbox.registry().problems, *filter(None, [hub.problem])]
-    return render(
-        request, "playground/index.html", {"entries": entries, "servers": hub.servers, "problems": problems}
-    )
+    context = {
+        "entries": entries,
+        "servers": hub.servers,
+        "problems": problems,
+        "ignored_keys": hub.ignored_keys,
+    }
+    return render(request, "playground/index.html", context)
 
 
 @thread_pools.waiting

@@ -1,10 +1,11 @@
-"""An MCP server with awkward tools. With a port it speaks streamable HTTP, otherwise stdio."""
+"""An MCP server with awkward tools. With a port it speaks streamable HTTP or SSE, otherwise stdio."""
 
 import os
 import sys
 
 from mcp.server.mcpserver import Context, Image, MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
+from mcp.server.transport_security import TransportSecuritySettings
 from mcp.types import ToolAnnotations
 
 server = MCPServer("sample")
@@ -50,12 +51,27 @@ def complain(as_error: bool) -> str:
 
 
 @server.tool()
+def orders(count: int) -> list[dict]:
+    return [{"id": n} for n in range(count)]
+
+
+@server.tool()
+async def grow(context: Context) -> str:
+    server.add_tool(lambda: "new", name="grown")
+    await context.notify_tools_changed()
+    await context.session.send_tool_list_changed()  # for a client of the older protocol
+    return "done"
+
+
+@server.tool()
 def die() -> str:
     os._exit(1)
 
 
 if __name__ == "__main__":
     if sys.argv[-1].isdecimal():
-        server.run("streamable-http", host="127.0.0.1", port=int(sys.argv[-1]))
+        transport = "sse" if "sse" in sys.argv else "streamable-http"
+        any_host = TransportSecuritySettings(enable_dns_rebinding_protection=False)  # for a proxy's sake
+        server.run(transport, host="127.0.0.1", port=int(sys.argv[-1]), transport_security=any_host)
     else:
         server.run()

@@ -7,6 +7,7 @@ import signal
 import sys
 import time
 from pathlib import Path
+from typing import Literal
 
 from tools import Chart, Context, File, Result, ToolError, tool
 
@@ -141,3 +142,13 @@ def plot(kind: str = "line") -> Chart:
     return Chart(
         list(range(500)), {f"s{n}": [(n + 1) * (x % 50) for x in range(500)] for n in range(6)}, kind
     )
+
+
+@tool(schema={"properties": {"pattern": {"type": "string", "pattern": r"\d{4}"}}}, idempotent=True)
+def find_order(pattern):
+    return f"order {pattern}"
+
+
+@tool(idempotent=True)
+def tag_order(size: Literal[1, 2], tags: dict | None = None):
+    return [size, tags]

@@ -90,7 +90,7 @@ def meteo(monkeypatch):
     """A stand-in with Open-Meteo's documented shapes."""
     daily = {
         "time": ["2027-01-02", "2027-01-03"],
-        "weather_code": [63, None],
+        "weather_code": [96, None],
         "temperature_2m_max": [21.5, None],
         "temperature_2m_min": [14.0, 13.0],
         "precipitation_sum": [4.2, None],
@@ -139,10 +139,19 @@ def test_weather_is_fetched_once_and_credited(meteo):
 def test_a_forecast_keeps_its_gaps(meteo):
     result = get_n_day_weather_forecast("Shenzhen", 2, Context())
     assert [(day["condition"], day["high_c"]) for day in result.value["forecast"]] == [
-        ("Rain", 21.5),
+        ("Heavy thunderstorm", 21.5),
         (None, None),
     ]
     assert result.chart.series["High"] == [21.5, None]
+    assert result.value["forecast"][0]["precipitation_mm"] == 4.2
+
+
+def test_the_paid_service_has_a_host_for_places(monkeypatch):
+    monkeypatch.setenv("TRACECHAT_WEATHER_URL", "https://customer-api.open-meteo.com/v1/forecast?apikey=k")
+    assert [open_meteo.address_of(service, "/v1/x", {}) for service in ("api", "geocoding-api")] == [
+        "https://customer-api.open-meteo.com/v1/x?apikey=k",
+        "https://customer-geocoding-api.open-meteo.com/v1/x?apikey=k",
+    ]
 
 
 def test_a_small_place_is_looked_up(meteo):

@@ -1,4 +1,5 @@
 import enum
+import json
 from typing import Annotated, Literal
 
 import pytest
@@ -139,7 +140,8 @@ def test_any_schema_becomes_one_that_providers_accept(schema):
     def check(node):
         assert not node.keys() & {"$ref", "const", "oneOf", "allOf"}
         assert not ("type" in node and "anyOf" in node) and isinstance(node.get("type", ""), str)
-        assert {"object": "properties", "array": "items"}.get(node.get("type")) in (None, *node)
+        assert node.get("type") != "array" or "items" in node
+        assert node is portable or node.get("properties") != {}
         for child in [
             *node.get("properties", {}).values(),
             *node.get("anyOf", []),
@@ -173,3 +175,57 @@ def test_a_broken_file_is_reported_by_name_and_line_and_spares_the_others(tmp_pa
     registry.add_path(tmp_path)
     assert list(registry.tools) == ["fine"]
     assert "broken.py" in registry.problems[0] and problem in registry.problems[0]
+
+
+TEXT = {"type": "string"}
+
+
+@pytest.mark.parametrize(
+    ("given", "sent"),
+    [
+        ({"$ref": "#/properties/start/anyOf/0"}, TEXT),
+        ({"$ref": "#/$defs/A%20b~1c"}, TEXT),
+        ({"type": "object", "additionalProperties": True}, {"type": "object"}),
+        ({"type": "object", "properties": {}, "additionalProperties": {}}, {"type": "object"}),
+        ({"type": "string", "properties": {"a": TEXT}, "required": ["a"]}, TEXT),
+        (
+            {"type": ["object", "null"], "properties": {"a": TEXT}, "required": ["a"]},
+            {"anyOf": [{"type": "object", "properties": {"a": TEXT}, "required": ["a"]}, {"type": "null"}]},
+        ),
+        ({"type": "array", "prefixItems": [TEXT, TEXT]}, {"type": "array", "items": TEXT}),
+        ({"type": "string", "anyOf": [{"format": "date"}, {"maxLength": 0}]}, TEXT),
+        (
+            {"type": "number", "minimum": 0, "exclusiveMinimum": True},
+            {"type": "number", "exclusiveMinimum": 0},
+        ),
+    ],
+)
+def test_a_schema_keeps_its_types(given, sent):
+    properties = {"start": {"anyOf": [TEXT, {"type": "null"}]}, "end": given}
+    assert schemas.portable({"properties": properties, "$defs": {"A b/c": TEXT}})["properties"]["end"] == sent
+
+
+def test_a_reference_that_leads_nowhere_is_found_when_the_tool_is_defined():
+    with pytest.raises(ValueError, match="#/gone"):
+        tool(schema={"properties": {"a": {"$ref": "#"}, "b": {"items": {"$ref": "#/gone"}}}})(lambda: None)
+
+
+@tool
+def typed(
+    n: int = 0, x: float = 0, on: bool = False, id: str = "", ids: list[int] | None = None, any: int | str = 0
+): ...
+
+
+@tool(schema=typed.tool.parameters)
+def raw(**arguments): ...
+
+
+@pytest.mark.parametrize("each", [typed, raw])
+def test_typed_and_raw_tools_forgive_the_same(each):
+    bound = each.tool.bind(
+        '{"n": "5", "x": "1.5", "on": "true", "id": 7, "ids": "[\\"1\\", 2.0]", "any": "007"}'
+    )
+    assert json.dumps(bound) == '{"n": 5, "x": 1.5, "on": true, "id": "7", "ids": [1, 2], "any": "007"}'
+    for wrong in ('{"n": "5.5"}', '{"n": "five"}', '{"on": "maybe"}', '{"id": true}', '{"ids": "1"}'):
+        with pytest.raises(BadArguments):
+            each.tool.bind(wrong)

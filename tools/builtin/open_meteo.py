@@ -1,16 +1,14 @@
 """The Open-Meteo API, with a short cache."""
 
-import json
 import os
+import re
 import threading
 import time
 from functools import lru_cache
 from typing import Any
-from urllib.error import HTTPError
 from urllib.parse import parse_qsl, urlencode, urlsplit
-from urllib.request import urlopen
 
-from tools import ToolError
+from tools import ToolError, proxies
 from tools.builtin.places import CHINESE, Place
 
 CREDIT = ("Weather data by Open-Meteo.com", "https://open-meteo.com/")
@@ -32,7 +30,7 @@ def daily(place: Place, days: int) -> dict[str, Any]:
 def search(name: str) -> Place | None:
     """For places too small for the gazetteer."""
     language = "zh" if CHINESE.search(name) else "en"
-    reply = _get("https://geocoding-api.open-meteo.com", "/v1/search", name=name, count=1, language=language)
+    reply = _get("geocoding-api", "/v1/search", name=name, count=1, language=language)
     for found in reply.get("results", []):
         label = ", ".join(dict.fromkeys(found[key] for key in ("name", "admin1", "country") if key in found))
         return Place(label, found["latitude"], found["longitude"], found.get("timezone", "auto"))
@@ -41,26 +39,36 @@ def search(name: str) -> Place | None:
 
 def _forecast(place: Place, section: str, **query: object) -> dict[str, Any]:
     query |= {"latitude": place.latitude, "longitude": place.longitude, "timezone": place.timezone}
-    found = _get("https://api.open-meteo.com", "/v1/forecast", **query).get(section)
+    found = _get("api", "/v1/forecast", **query).get(section)
     if not isinstance(found, dict):
         raise ToolError("Open-Meteo sent no weather for this place.")
     return found
 
 
-def _get(default_base: str, path: str, **query: object) -> Any:
-    base = urlsplit(os.environ.get("TRACECHAT_WEATHER_URL") or default_base)
+def _get(service: str, path: str, **query: object) -> Any:
+    return _fetch(address_of(service, path, query), int(time.time() // CACHE_SECONDS))
+
+
+def address_of(service: str, path: str, query: dict[str, object]) -> str:
+    """Open-Meteo has a host for each service, free or paid. Any other server has them all."""
+    base = urlsplit(os.environ.get("TRACECHAT_WEATHER_URL") or "https://api.open-meteo.com")
+    host = re.sub(r"^(customer-)?api(?=\.open-meteo\.com$)", rf"\g<1>{service}", base.netloc)
     prefix = base.path.rstrip("/").removesuffix("/forecast").removesuffix("/v1")
-    url = base._replace(path=prefix + path, query=urlencode(dict(parse_qsl(base.query)) | query))
-    return _fetch(url.geturl(), int(time.time() // CACHE_SECONDS))
+    return base._replace(
+        netloc=host, path=prefix + path, query=urlencode(dict(parse_qsl(base.query)) | query)
+    ).geturl()
 
 
 @lru_cache(maxsize=256)
 def _fetch(url: str, period: int) -> Any:
+    import httpx2  # slow to import, and most processes never ask for the weather
+
+    options = proxies.client_options(proxies.proxy_for(url))
     try:
-        with _slots, urlopen(url, timeout=10) as response:
-            return json.load(response)
-    except HTTPError as error:
-        detail = error.read(300).decode(errors="replace")
-        raise ToolError(f"Open-Meteo refused the request ({error.code}): {detail}") from None
-    except (OSError, ValueError) as error:
-        raise ToolError(f"Open-Meteo could not be reached: {getattr(error, 'reason', error)}") from None
+        with _slots:
+            response = httpx2.get(url, timeout=10, follow_redirects=True, **options)
+        if response.is_error:
+            raise ToolError(f"Open-Meteo refused the request ({response.status_code}): {response.text[:300]}")
+        return response.json()
+    except (httpx2.HTTPError, ValueError) as error:
+        raise ToolError(f"Open-Meteo could not be reached: {error}") from None

@@ -23,7 +23,8 @@ CONDITIONS = {
     (80, 81, 82): ("Showers", "阵雨"),
     (85, 86): ("Snow showers", "阵雪"),
     (95,): ("Thunderstorm", "雷阵雨"),
-    (96, 99): ("Thunderstorm with hail", "雷阵雨伴冰雹"),
+    # Only some of Open-Meteo's models forecast hail. The others use these codes for any strong storm.
+    (96, 99): ("Heavy thunderstorm", "强雷阵雨"),
 }
 Location = Annotated[
     str, Field(description='A city in English or Chinese, such as "深圳" or "Paris, Texas".')
@@ -64,8 +65,14 @@ def get_n_day_weather_forecast(
         raise ToolError(f"Open-Meteo has no forecast for {place.name}.")
     columns = zip(daily["time"], daily["weather_code"], highs, lows, daily["precipitation_sum"], strict=True)
     days = [
-        {"date": day, "condition": _condition(code, location), "high_c": high, "low_c": low, "rain_mm": rain}
-        for day, code, high, low, rain in columns
+        {
+            "date": day,
+            "condition": _condition(code, location),
+            "high_c": high,
+            "low_c": low,
+            "precipitation_mm": precipitation,
+        }
+        for day, code, high, low, precipitation in columns
     ]
     names = ("最高", "最低") if places.CHINESE.search(location) else ("High", "Low")
     chart = Chart([day[5:] for day in daily["time"]], {names[0]: highs, names[1]: lows}, unit="°")

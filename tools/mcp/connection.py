@@ -5,26 +5,34 @@ import logging
 from collections.abc import Callable
 from contextlib import AsyncExitStack, suppress
 from dataclasses import replace
-from typing import Any, TextIO
+from typing import TextIO
 
 import httpx2
 import mcp
 from mcp import types
-from mcp.client.stdio import stdio_client
-from mcp.client.streamable_http import streamable_http_client
+from mcp.shared.dispatcher import ProgressFnT
+from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFoundError
 
 from tools import Context, Result, ToolError, schemas
 from tools.arguments import BadArguments, Json, Validator, schema_validator
 from tools.definition import Tool
+from tools.mcp import transports
 from tools.mcp.config import ServerConfig
 from tools.mcp.content import result_of
 from tools.mcp.error_output import ErrorOutput
 from tools.mcp.hub import Server
+from tools.mcp.mending import mend_replies
+from tools.mcp.transports import Transport
 
 # A first start through npx or uvx downloads the server.
 CONNECT_SECONDS = 90
-CHECK_SECONDS = 10
+LIST_SECONDS = 10
+# Servers announce a change to their tools. This is for those that do not.
+RELIST_SECONDS = 600
 MAX_RETRY_SECONDS = 30
+MAX_PAGES = 100
+# What the SDK says in place of an HTTP status.
+VAGUE_ERRORS = ("Server returned an error response", "Not Found")
 logger = logging.getLogger(__name__)
 
 
@@ -34,15 +42,18 @@ class Connection:
         self.config = config
         self.on_tools = on_tools
         self.client: mcp.Client | None = None
+        self._transport: Transport | None = None
         self._check_now = asyncio.Event()
+        self._has_connected = asyncio.Event()
+        self._running_calls = 0
         self._listed: list[types.Tool] = []
 
     async def keep_open(self) -> None:
         delay = 0.5
-        while True:
+        while self.server.state != "closed":
             with ErrorOutput() as stderr:
                 try:
-                    await self._serve(stderr.file)
+                    await self._serve_on_any_transport(stderr.file)
                 except Exception as error:
                     if self.server.state == "closed":
                         return
@@ -53,43 +64,86 @@ class Connection:
                     self.client = None
             await asyncio.sleep(delay)
 
-    async def _serve(self, stderr: TextIO) -> None:
+    async def _serve_on_any_transport(self, stderr: TextIO) -> None:
+        refusals = []
+        for kind, mode in transports.to_try(self.config):
+            transport = self._transport = Transport(kind, self.config, stderr, self._check_now)
+            try:
+                return await self._serve(transport, mode)
+            except Exception as error:
+                if self.client or self.server.state == "closed" or not _is_wrong_way(error, transport):
+                    raise
+                refusals.append(self._describe(error))
+        raise ConnectionError(refusals[0])
+
+    async def _serve(self, transport: Transport, mode: str) -> None:
+        client = mcp.Client(
+            transport.open(),
+            mode=mode,
+            cache=None,
+            validate_tool_results=False,
+            middleware=[mend_replies],
+            message_handler=self._on_message,
+        )
         async with asyncio.timeout(CONNECT_SECONDS) as deadline, AsyncExitStack() as stack:
-            transport = await self._transport(stack, stderr)
-            # The SDK would check results against their schemas on the event loop, for however long it took.
-            client = await stack.enter_async_context(
-                mcp.Client(transport, cache=None, validate_tool_results=False)
-            )
+            await stack.enter_async_context(client)
             await self._list_tools(client)
             deadline.reschedule(None)
+            stack.callback(asyncio.create_task(self._listen_for_changes(client)).cancel)
             self.client = client
             self.server.state = "connected"
             self.server.error = ""
             self.server.tried.set()
-            while True:  # listing again finds both a changed list and a dead server
-                with suppress(TimeoutError):
-                    await asyncio.wait_for(self._check_now.wait(), CHECK_SECONDS)
+            self._has_connected.set()
+            while self.server.state != "closed":
+                await _wait_for(self._check_now, RELIST_SECONDS)
                 self._check_now.clear()
-                with suppress(TimeoutError):  # it may only be busy with a long call
-                    await asyncio.wait_for(self._list_tools(client), CHECK_SECONDS)
+                await self._check(client, transport)
+                await asyncio.sleep(0.2)  # a server may announce changes without end
 
-    async def _transport(self, stack: AsyncExitStack, stderr: TextIO) -> Any:
-        config = self.config
-        if config.command:
-            command = mcp.StdioServerParameters(
-                command=config.command, args=config.args, env=config.env, cwd=config.cwd
-            )
-            return stdio_client(command, errlog=stderr)
-        http = httpx2.AsyncClient(headers=config.headers, timeout=httpx2.Timeout(None, connect=10))
-        await stack.enter_async_context(http)
-        return streamable_http_client(config.url, http_client=http, max_sse_event_size=50_000_000)
+    async def _check(self, client: mcp.Client, transport: Transport) -> None:
+        """Raises only if the connection is lost, so that a refused list harms no running call."""
+        if transport.is_closed:
+            raise ConnectionError("The server closed the connection.")
+        try:
+            async with asyncio.timeout(LIST_SECONDS):
+                await self._list_tools(client)
+        except SessionNotFoundError:
+            raise
+        except ConnectionClosedError:
+            if not self._running_calls:
+                raise
+        except (MCPError, TimeoutError, ValueError) as error:
+            logger.info("MCP server %s did not list its tools: %s", self.server.name, self._describe(error))
+
+    async def _on_message(self, message: object) -> None:
+        if isinstance(message, types.ToolListChangedNotification):
+            self._check_now.set()
+
+    async def _listen_for_changes(self, client: mcp.Client) -> None:
+        """From the protocol of July 2026, a server announces changes only to those who ask."""
+        tools = client.server_capabilities.tools
+        if tools and tools.list_changed:
+            with suppress(Exception):  # an older server, or a lost connection, which the check finds
+                async with client.listen(tools_list_changed=True) as changes:
+                    async for _ in changes:
+                        self._check_now.set()
 
     async def _list_tools(self, client: mcp.Client) -> None:
-        page = await client.list_tools()
-        listed = list(page.tools)
-        while page.next_cursor:
-            page = await client.list_tools(cursor=page.next_cursor)
-            listed += page.tools
+        found: dict[str, types.Tool] = {}
+        cursor = None
+        try:
+            for _ in range(MAX_PAGES):
+                page = await client.list_tools(cursor=cursor)
+                found |= {tool.name: tool for tool in page.tools}
+                if page.next_cursor in (None, "", cursor):
+                    break
+                cursor = page.next_cursor
+        except MCPError as error:
+            has_no_tools = error.code == types.METHOD_NOT_FOUND or client.server_capabilities.tools is None
+            if not has_no_tools or isinstance(error, ConnectionClosedError | SessionNotFoundError):
+                raise
+        listed = [tool for name, tool in found.items() if name not in self.config.disabled_tools]
         if listed != self._listed:
             self._listed = listed
             self.server.tools = [self._tool(each) for each in listed]
@@ -122,18 +176,42 @@ class Connection:
             counted = f"{progress:g} / {total:g}" if total else f"{progress:g}"
             context.progress(self.config.secrets.clear_error(message) if message else counted)
 
-        if self.client is None:
-            raise ToolError(f"The MCP server {self.server.name} is not connected. The call did not run.")
+        self._running_calls += 1
         try:
-            reply = await self.client.call_tool(name, arguments, progress_callback=progress)
+            reply = await self._send_call(name, arguments, progress)
+        except ToolError:
+            raise
         except Exception as error:
-            self._check_now.set()
             raise ToolError(f"The MCP server {self.server.name} failed: {self._describe(error)}") from None
+        finally:
+            self._running_calls -= 1
+        return await asyncio.to_thread(self._result, reply)
+
+    async def _send_call(self, name: str, arguments: Json, progress: ProgressFnT) -> types.CallToolResult:
+        """A restarted server refuses the old session before it runs anything, so that is sent again."""
+        for _ in range(2):
+            if self.client is None:
+                break
+            try:
+                return await self.client.call_tool(name, arguments, progress_callback=progress)
+            except SessionNotFoundError:
+                self._has_connected.clear()
+                self._check_now.set()
+                await _wait_for(self._has_connected, LIST_SECONDS)
+            except Exception:
+                self._check_now.set()
+                raise
+        raise ToolError(f"The MCP server {self.server.name} is not connected. The call did not run.")
+
+    def _result(self, reply: types.CallToolResult) -> Result:
         result = result_of(reply)
+        secrets = self.config.secrets
         if reply.is_error:
-            raise ToolError(self.config.secrets.clear_error(result.text) or "The tool reported an error.")
+            raise ToolError(secrets.clear_error(result.text) or "The tool reported an error.")
         # Many servers report a failure as an ordinary result.
-        return replace(result, value=self.config.secrets.clear_result(result.text))
+        return replace(
+            result, value=secrets.clear_result(result.text), summary=secrets.clear_result(result.summary)
+        )
 
     def _report(self, error: Exception, stderr: str) -> None:
         last_words = self.config.secrets.clear_error(stderr)[-500:].strip()
@@ -145,11 +223,32 @@ class Connection:
         self.server.tried.set()
 
     def _describe(self, error: BaseException) -> str:
-        while isinstance(error, BaseExceptionGroup):
-            error = error.exceptions[0]
+        error = _innermost(error)
         if isinstance(error, TimeoutError):
             return f"No answer within {CONNECT_SECONDS} s."
+        refusal = self._transport.refusal if self._transport else ""
+        if refusal and (str(error) in VAGUE_ERRORS or isinstance(error, httpx2.HTTPStatusError)):
+            return refusal
         return self.config.secrets.clear_error(str(error) or type(error).__name__)
+
+
+async def _wait_for(event: asyncio.Event, seconds: float) -> None:
+    """Python 3.11's own `wait_for` can swallow a cancellation."""
+    with suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
+            await event.wait()
+
+
+def _innermost(error: BaseException) -> BaseException:
+    return _innermost(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error
+
+
+def _is_wrong_way(error: Exception, transport: Transport) -> bool:
+    """Whether the server is there, but may want another transport or version."""
+    if transport.refused_with:
+        return transport.refused_with in transports.WRONG_TRANSPORT
+    cause = _innermost(error)
+    return isinstance(cause, MCPError) and not isinstance(cause, ConnectionClosedError)
 
 
 def _lenient_validator(schema: Json) -> Validator:

@@ -12,7 +12,7 @@ from importlib import import_module
 from pathlib import Path
 
 from tools.definition import Tool
-from tools.mcp.config import ConfigError, ServerConfig, read
+from tools.mcp.config import ConfigError, ConfigFile, ServerConfig, read
 
 FIRST_CONNECTION_SECONDS = 10
 logger = logging.getLogger(__name__)
@@ -40,18 +40,28 @@ class Hub:
         self.tools: dict[str, Tool] = {}
         self._taken = taken_names
         self._tasks: list[asyncio.Task[None]] = []
+        self.ignored_keys: list[str] = []
         try:
-            configs = read(file) if file else {}
+            if file:
+                self._add_servers(read(file))
         except ConfigError as error:
             self.problem = str(error)
-            configs = {}
             logger.error("%s", error)
-        for name, config in configs.items():
+
+    def _add_servers(self, file: ConfigFile) -> None:
+        self.ignored_keys = file.ignored_keys
+        if file.ignored_keys:
+            logger.warning("The MCP file has keys that are ignored: %s", ", ".join(file.ignored_keys))
+        for name, config in file.servers.items():
             if isinstance(config, ConfigError):
                 logger.error("MCP server %s: %s", name, config)
                 self.servers.append(Server(name, None, "failed", str(config)))
-            else:
-                self.servers.append(Server(name, config))
+                continue
+            if config.ignored_keys:
+                logger.warning(
+                    "MCP server %s has keys that are ignored: %s", name, ", ".join(config.ignored_keys)
+                )
+            self.servers.append(Server(name, config))
 
     def start(self) -> None:
         self._tasks = [
