@@ -86,6 +86,14 @@ def refuse_misnamed_base_url() -> None:
             )
 
 
+def keep_loopback_from_proxies() -> None:
+    """For the clients that are not ours: the telemetry exporter's, and those in users' tools."""
+    names = {name.lower() for name, value in os.environ.items() if value}
+    exempt = os.environ.get("no_proxy") or os.environ.get("NO_PROXY") or ""
+    if names & {"http_proxy", "https_proxy", "all_proxy"} and exempt != "*":
+        os.environ |= dict.fromkeys(["no_proxy", "NO_PROXY"], f"{exempt},localhost,127.0.0.1".lstrip(","))
+
+
 def headers(name: str) -> dict[str, str]:
     """One `Name: value` a line, as the openai SDK reads them."""
     pairs = (line.split(":", 1) for line in text(name).splitlines() if ":" in line)
@@ -146,6 +154,6 @@ def postgresql(name: str) -> dict[str, Any]:
     options: Any = config.get("OPTIONS", {})
     # Without these, a server that vanishes would hold threads for many minutes.
     defaults = {"connect_timeout": 5, "tcp_user_timeout": 10_000}
-    # A host that freezes in a transaction must not keep its turns locked against the others.
-    limits = "-c idle_in_transaction_session_timeout=10s -c lock_timeout=5s"
-    return config | {"OPTIONS": defaults | {"options": limits} | options}
+    options.pop("pgbouncer", None)  # hosts put Prisma's flag in their pooled addresses
+    # Behind a pooler, nothing may outlive a transaction: no cursor, and no setting.
+    return config | {"OPTIONS": defaults | options, "DISABLE_SERVER_SIDE_CURSORS": True}

@@ -11,10 +11,12 @@ from urllib.parse import urlsplit
 
 from django.db.models.functions import Length
 
+from conversations.llm import responses_request
 from conversations.llm.literals import structure
-from conversations.llm.request import Endpoint, Entry, Json, PastCall, Request
+from conversations.llm.request import Endpoint, Entry, Json, PastCall, Request, Workaround, names_a_container
 from conversations.models import Assistant, Attachment, Message, Round, ToolCall, Trace, Turn
 from conversations.models.attachment import IMAGE_TYPES
+from conversations.models.tool_call import is_hosted
 from conversations.record import rows
 from tools import arguments
 
@@ -42,13 +44,17 @@ def options_for(assistant: Assistant, endpoint: Endpoint) -> Json:
     parts = urlsplit(endpoint.base_url)
     address = parts._replace(netloc=parts.netloc.rpartition("@")[2], query="").geturl()
     identity = f"{address} {endpoint.api} {assistant.model_id}"
+    hosted_tools = assistant.hosted_tools if endpoint.api == "responses" else []
+    request = assistant.options
+    if endpoint.api == "responses":
+        request = responses_request.with_defaults(request, hosted_tools)
     return rows.options(
         author=hashlib.sha256(identity.encode()).hexdigest()[:16],
         api=endpoint.api,
         base_url=address,
         private_prompt=assistant.prompt_is_private,
-        request=assistant.options,
-        hosted_tools=assistant.hosted_tools if endpoint.api == "responses" else [],
+        request=request,
+        hosted_tools=hosted_tools,
         answer_schema=json.loads(assistant.answer_schema or "null"),
     )
 
@@ -89,11 +95,21 @@ def closed_turns(path: list[int], options: Json) -> list[list[Entry]]:
         dict(Round.objects.filter(turn__in=path).values_list("pk", "message_id")),
         options,
     )
+    if options["api"] == "responses":
+        entries.containers_expired_before = _first_reply_without_old_containers(path)
     turns = [entries.of_turn(pk) for pk in path]
     for turn in turns:
         if turn[-1].role == "user" or turn[-1].calls:
             turn.append(Entry("assistant", NO_ANSWER))
     return turns
+
+
+def _first_reply_without_old_containers(path: list[int]) -> int:
+    """Once the provider has refused a conversation's containers, later turns need not offer them again."""
+    recovered = Round.objects.filter(turn__in=path, workarounds__icontains=Workaround.NO_EXPIRED_CONTAINERS)
+    return (
+        recovered.exclude(message=None).order_by("-turn", "pk").values_list("message", flat=True).first() or 0
+    )
 
 
 def _replies(trace: Trace) -> dict[int, int | None]:
@@ -105,6 +121,8 @@ class _Entries:
         self, messages: Sequence[Row], calls: Iterable[Row], replies: dict[int, int | None], options: Json
     ) -> None:
         self.author = options["author"]
+        # The id of a message.
+        self.containers_expired_before = 0
         self.results = {
             message.id: message.content
             for message in messages
@@ -116,7 +134,7 @@ class _Entries:
             if message.role != "tool":
                 self.messages[message.turn_id].append(message)
         for call in calls:
-            if call.origin != "provider":
+            if not is_hosted(call.origin, call.private):
                 self.calls[replies.get(call.round_id)].append(call)
         self.images: dict[int, list[str]] = {}
         if options["api"] == "responses":
@@ -130,6 +148,8 @@ class _Entries:
         own = bool(message.author) and message.author == self.author
         content = message.content if message.content.strip() else ""
         entry = Entry(message.role, content, [], _private(message, own))
+        if message.id < self.containers_expired_before and names_a_container(entry.private):
+            entry.private = {}
         for call in self.calls.get(message.id, ()):
             keeps_id = own and call.provider_id and all(call.provider_id != other.id for other in entry.calls)
             past = PastCall(

@@ -15,6 +15,8 @@ CLEARED = (
     "TRACECHAT_URL",
     "REDIS_URL",
 )
+for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+    del os.environ[name]
 os.environ |= dict.fromkeys(
     [*CLEARED, "OTEL_EXPORTER_OTLP_ENDPOINT", "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT"], ""
 )

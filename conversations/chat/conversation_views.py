@@ -8,8 +8,9 @@ from django_htmx.http import HttpResponseClientRedirect
 from conversations import actions, toolbox
 from conversations.chat import rate_limit, sidebar
 from conversations.chat.forms import ComposerForm, MessageForm, TitleForm
-from conversations.llm.request import Json
+from conversations.llm.request import USUAL_MAX_TOOLS, Json
 from conversations.models import Assistant, Conversation, Trace, Turn
+from conversations.presenters import notices
 from conversations.presenters.turn import TurnPresenter
 from conversations.runtime import wake
 from conversations.web.http import Request, no_content, number
@@ -28,6 +29,8 @@ def show(request: Request, pk: uuid.UUID | None = None) -> HttpResponse:
     wanted = number(request, "assistant") or conversation.assistant_id
     assistant = next((a for a in assistants if a.pk == wanted), next(iter(assistants), None))
     context = {"conversation": conversation, "assistants": assistants, "is_new": pk is None}
+    if pk is None:
+        context["notices"] = notices.about(assistants, request.user)
     if assistant:
         last = _last_switches(conversation)
         context |= _composer(
@@ -131,6 +134,7 @@ def _composer(
     return {
         "assistant": assistant,
         "tools": offered.values(),
+        "most_tools": USUAL_MAX_TOOLS,
         "listed": sorted(offered.keys() | last.tools_off),
         "ticked": [name for name in offered if name not in last.tools_off],
         "choice": last.tool_choice if keeps_choice else assistant.tool_choice,

@@ -23,7 +23,7 @@ def advance(trace: Trace) -> Rows:
     """Inside a transaction. People decide in the database, so the calls are read from there."""
     waiting = trace.turn.calls.filter(status__in=[Status.QUEUED, Status.AWAITING_APPROVAL]).order_by("pk")
     decided = [call for call in waiting if not call.is_undecided]
-    ended = [_denied(call) for call in decided if call.approved is False]
+    ended = [results.denied(call) for call in decided if call.approved is False]
     candidates = [call for call in decided if call.approved is not False]
     refusals = admit(trace, candidates)
     statements.update(candidates, ("status", "started_at", "repeats"))
@@ -54,8 +54,3 @@ def _room(trace: Trace) -> int:
     """A call keeps its place until its result is saved, which bounds the results held in memory."""
     running = sum(call.status == Status.RUNNING for call in trace.calls)
     return int(settings.MAX_PARALLEL_CALLS) - running
-
-
-def _denied(call: ToolCall) -> results.FinishedCall:
-    reason = f" Their reason: {call.denial_reason}" if call.denial_reason else ""
-    return results.finish(call, Outcome(f"The user denied this call.{reason}"), Status.DENIED)

@@ -12,12 +12,13 @@ from pydantic_core import from_json
 from conversations import toolbox
 from conversations.engine import admission
 from conversations.engine.claim import Rows
-from conversations.llm.errors import Cause, ProviderError
+from conversations.llm.causes import Cause
+from conversations.llm.errors import ProviderError
 from conversations.llm.reply import Reply, ReplyCall
-from conversations.llm.request import Request
+from conversations.llm.request import Json, Request
 from conversations.models import Conversation, Round, ToolCall, Trace, statements
 from conversations.record import results, rows
-from tools import arguments
+from tools import File, Result, arguments
 from tools.execution import Failure, Outcome
 
 # A reply with this many times the allowed calls fails whole: even refusing each would swamp the log.
@@ -77,11 +78,17 @@ def _closed(round_: Round, reply: Reply, **changes: object) -> Round:
         "output_tokens": reply.output_tokens,
         "finish_reason": reply.finish_reason,
         "finished_at": timezone.now(),
+        "response": _about_the_response(reply),
     }
     for name, value in changes.items():
         setattr(round_, name, value)
     statements.update([round_], (*changes, "first_token_at"))
     return round_
+
+
+def _about_the_response(reply: Reply) -> Json | None:
+    about = {"id": reply.response_id, "model": reply.response_model, "citations": reply.citations}
+    return {key: value for key, value in about.items() if value} or None
 
 
 def _call(round_: Round, position: int, asked: ReplyCall) -> ToolCall:
@@ -110,7 +117,9 @@ def _origin(conversation: Conversation, asked: ReplyCall) -> str:
 
 async def _verdict(call: ToolCall, asked: ReplyCall, request: Request, reply: Reply) -> Outcome | None:
     if asked.kind == "hosted":
-        return Outcome(asked.hosted_output, Failure.TOOL_ERROR if asked.hosted_failed else None)
+        files = [File(name, data) for name, data in asked.hosted_files.items()]
+        failure = Failure.TOOL_ERROR if asked.hosted_failed else None
+        return Outcome(asked.hosted_output, failure, extras=Result(files=files))
     offered = [spec["name"] for spec in request.tools]
     tool = toolbox.everything().get(call.name)
     if request.choice == "none":

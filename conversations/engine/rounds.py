@@ -11,8 +11,9 @@ from conversations import policy, transcript
 from conversations.engine import database, replies
 from conversations.engine.claim import Claim, Rows
 from conversations.engine.events import Event
-from conversations.llm import workarounds
-from conversations.llm.errors import Cause, ProviderError
+from conversations.llm import catalogue, workarounds
+from conversations.llm.causes import Cause
+from conversations.llm.errors import ProviderError
 from conversations.llm.exchange import Limits, exchange
 from conversations.llm.formats import FORMATS
 from conversations.llm.reply import Reply
@@ -61,7 +62,9 @@ async def _ask_until_answered(claim: Claim, assistant: Assistant, endpoint: Endp
             elif error.cause in PASSING_CAUSES and waits and (error.retry_after or 0) <= LONGEST_WAIT_SECONDS:
                 await asyncio.sleep(max(waits.pop(0), error.retry_after or 0))
             else:
-                raise
+                raise await catalogue.explained(
+                    error, endpoint, assistant.model_id, assistant.model_setting
+                ) from None
 
 
 async def _open_round(claim: Claim, assistant: Assistant, endpoint: Endpoint, skipped: int) -> Request:
@@ -115,13 +118,18 @@ def _snapshot_ids(round_: Round) -> tuple[str, ...]:
 async def _send(claim: Claim, endpoint: Endpoint, request: Request) -> None:
     round_ = claim.trace.rounds[-1]
     reply = FORMATS[endpoint.api].reply(endpoint.key)
-    limits = Limits(settings.PROVIDER_SILENCE_SECONDS, settings.MAX_REPLY_CHARS, replies.max_calls())
+    limits = Limits(
+        silence=settings.PROVIDER_SILENCE_SECONDS,
+        thinking=settings.PROVIDER_THINKING_SECONDS,
+        chars=settings.MAX_REPLY_CHARS,
+        calls=replies.max_calls(),
+    )
     claim.raise_if_stopping()
     try:
         await exchange(endpoint, request, reply, limits, partial(_show_draft, claim, round_, reply))
         await replies.check_answer(reply, request)
     except ProviderError as error:
-        error.came_after_output = round_.first_token_at is not None
+        error.came_after_output = bool(round_.draft.get("text") or round_.draft.get("calls"))
         await claim.save(partial(replies.save_failure, round_, reply, error))
         raise
     judged = await replies.judge_calls(round_, request, reply)

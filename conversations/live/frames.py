@@ -36,6 +36,7 @@ class Frames:
         self.kept: set[str] = set()
         self.round: int | None = None
         self.markdown = MarkdownStream()
+        self.text_length = 0
         self.reasoning_sent = 0
 
     def is_quick(self, trace: Trace, extent: Extent) -> bool:
@@ -45,7 +46,7 @@ class Frames:
         if (round_ := answer_round(trace)) is None:
             return True
         source = _source(trace, round_)
-        if round_.pk == self.round:
+        if round_.pk == self.round and len(source) >= self.text_length:
             return self.markdown.is_quick(source)
         return len(source) <= QUICK_CHARS and not has_fence(source)
 
@@ -68,11 +69,13 @@ class Frames:
         round_ = answer_round(trace)
         text, reasoning = trace.said(round_) if round_ else ("", "")
         current = round_.pk if round_ and (text or reasoning) else None
-        if current != self.round:
+        # Text shrinks when a closing tag shows, at its end, that it began with reasoning.
+        if current != self.round or len(text) < self.text_length:
             self.round = current
             self.markdown = MarkdownStream()
             self.reasoning_sent = 0
             frame["clear"] = True
+        self.text_length = len(text)
         if len(reasoning) > self.reasoning_sent:
             frame["reasoning"] = reasoning[self.reasoning_sent :]
             self.reasoning_sent = len(reasoning)

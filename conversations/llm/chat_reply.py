@@ -4,9 +4,10 @@ import json
 import re
 from typing import Any
 
+from conversations.llm import think_tags
 from conversations.llm.errors import ProviderError
 from conversations.llm.reply import Reply, ReplyCall
-from conversations.llm.request import Json
+from conversations.llm.request import THOUGHT_IN_CONTENT, Json
 
 REASONING_FIELDS = ("reasoning_content", "reasoning")
 MAX_OPEN_DETAILS = 50
@@ -24,7 +25,9 @@ class ChatReply(Reply):
         choice = (event.get("choices") or [{}])[0] or {}
         usage = event.get("usage") or choice.get("usage") or (event.get("x_groq") or {}).get("usage")
         if usage:
-            self.count(usage.get("prompt_tokens"), usage.get("completion_tokens"))
+            self.count(usage.get("prompt_tokens"), _output_tokens(usage))
+        if not self.response_model:
+            self.identify(event)
         # A server that ignores `stream` sends one whole message.
         if delta := choice.get("delta"):
             self._add_delta(delta)
@@ -45,11 +48,14 @@ class ChatReply(Reply):
         self.calls = []
         for call in assembled:
             self._keep(call)
+        if self.calls and self.content.tag:  # models that think between calls need it back, as they wrote it
+            thought = self.content.tag + self.reasoning.read(final=True) + think_tags.TAGS[self.content.tag]
+            self.private[THOUGHT_IN_CONTENT] = thought
         super().finish()
 
     def _add_delta(self, delta: Json) -> None:
         if content := delta.get("content") or delta.get("refusal"):
-            self._add_content(content, self.text.add)
+            self._add_content(content, self._add_text)
         if len(delta) == 1 and content:
             return
         present = [name for name in REASONING_FIELDS if isinstance(delta.get(name), str)]
@@ -65,6 +71,9 @@ class ChatReply(Reply):
             self._add_call_piece(piece)
         if delta.get("function_call"):
             self._add_call_piece({"function": delta["function_call"]})
+
+    def _add_text(self, text: str) -> None:
+        self.content.add(text)
 
     def _add_content(self, content: Any, add: Any) -> None:
         if isinstance(content, str):
@@ -152,6 +161,19 @@ class ChatReply(Reply):
             if n == 0:
                 part.id = call.id
                 part.private = call.private
+
+
+def _output_tokens(usage: Json) -> object:
+    """Reasoning is billed as output. xAI and Gemini count it in the total, but not in the completion."""
+    match usage:
+        case {"prompt_tokens": int(prompt), "completion_tokens": int(completion), "total_tokens": int(total)}:
+            uncounted = total - prompt - completion
+            # Some gateways leave cached input out of the prompt in the same way.
+            details = usage | (usage.get("prompt_tokens_details") or {})
+            cached = [count for name, count in details.items() if "cache" in name and isinstance(count, int)]
+            if prompt and uncounted > 0 and uncounted not in (*cached, sum(cached)):
+                return completion + uncounted
+    return usage.get("completion_tokens")
 
 
 def _joined(name: str, more: str) -> str:

@@ -2,7 +2,15 @@
 
 from collections.abc import Iterator
 
-from conversations.llm.request import GENERAL_CHOICES, Entry, Json, PastCall, Request, Workaround
+from conversations.llm.request import (
+    GENERAL_CHOICES,
+    THOUGHT_IN_CONTENT,
+    Entry,
+    Json,
+    PastCall,
+    Request,
+    Workaround,
+)
 
 # Gemini's documented stand-in for calls that it did not make.
 NO_SIGNATURE = {"google": {"thought_signature": "skip_thought_signature_validator"}}
@@ -33,7 +41,11 @@ def body(request: Request) -> Json:
 def messages(request: Request) -> list[Json]:
     system = [{"role": "system", "content": request.sent_prompt}] if request.sent_prompt else []
     custom = request.custom_names
-    return system + [message for entry in request.history for message in _messages(entry, request, custom)]
+    said = [message for entry in request.history for message in _messages(entry, request, custom)]
+    if system and said and Workaround.PROMPT_AS_USER in request.workarounds:
+        said[0]["content"] = f"{request.sent_prompt}\n\n{said[0].get('content', '')}"
+        return said
+    return system + said
 
 
 def nested(flat: Json) -> Json:
@@ -42,8 +54,9 @@ def nested(flat: Json) -> Json:
 
 def _messages(entry: Entry, request: Request, custom: set[str]) -> Iterator[Json]:
     message: Json = {"role": entry.role} | request.private(entry.private)
-    if entry.content or Workaround.PAD_CONTENT in request.workarounds:
-        message["content"] = entry.content
+    content = message.pop(THOUGHT_IN_CONTENT, "") + entry.content
+    if content or Workaround.PAD_CONTENT in request.workarounds:
+        message["content"] = content
     if entry.role == "assistant" and Workaround.PAD_REASONING in request.workarounds:
         message.setdefault("reasoning_content", "")
     if entry.calls:

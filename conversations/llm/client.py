@@ -4,23 +4,30 @@ The SDK takes half a second to import, so only code that is about to send import
 """
 
 import asyncio
+import re
 from collections.abc import AsyncGenerator, Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import lru_cache
-from typing import Any, cast
+from typing import Any
+from urllib.parse import parse_qsl, urlsplit
 
 import httpx2
 import openai
+from socksio import SOCKSError
 
-from conversations.llm.errors import Cause, ProviderError
+from conversations.llm.causes import Cause
+from conversations.llm.errors import ProviderError
 from conversations.llm.pacing import next_tick
 from conversations.llm.request import Endpoint, Json
 from conversations.llm.sse import EventReader
+from tools import proxies
 
 # A read this large means that more is waiting, so reading goes on without a pause.
 BACKLOG_BYTES = 8000
 MAX_REPLY_BYTES = 200_000_000
-_pools: dict[asyncio.AbstractEventLoop, httpx2.AsyncClient] = {}
+CREDENTIALS = re.compile(r"(?<=://)[^\s/]*@")
+# For each event loop, a pool for each proxy and one for none.
+_pools: dict[asyncio.AbstractEventLoop, dict[str | None, httpx2.AsyncClient]] = {}
 
 
 async def stream(
@@ -64,21 +71,16 @@ async def _pause_until_next_tick(response: Any) -> None:
             transport.resume_reading()
 
 
-async def list_models(endpoint: Endpoint) -> list[str]:
+async def get(endpoint: Endpoint, path: str, seconds: float) -> object:
     with _translated_errors(endpoint):
         sdk = _sdk(endpoint, asyncio.get_running_loop())
-        listing = cast(Any, await sdk.get("/models", cast_to=object, options={"timeout": 15}))
-    try:
-        models = listing if isinstance(listing, list) else listing["data"]
-        return sorted(str(model["id"]).removeprefix("models/") for model in models)
-    except (KeyError, TypeError):
-        raise ProviderError(Cause.NOT_FOUND, "The reply is not a list of models.") from None
+        return await sdk.get(path, cast_to=object, options={"timeout": seconds})
 
 
 async def close() -> None:
-    if pool := _pools.pop(asyncio.get_running_loop(), None):
+    _sdk.cache_clear()
+    for pool in _pools.pop(asyncio.get_running_loop(), {}).values():
         await pool.aclose()
-        _sdk.cache_clear()
 
 
 class Sdk(openai.AsyncOpenAI):
@@ -97,12 +99,12 @@ class Sdk(openai.AsyncOpenAI):
 
 @lru_cache(maxsize=64)
 def _sdk(endpoint: Endpoint, loop: asyncio.AbstractEventLoop) -> Sdk:
-    if loop not in _pools:
-        _pools[loop] = openai.DefaultAioHttpClient()
+    address, _, query = endpoint.base_url.partition("?")
     sdk = Sdk(
-        base_url=endpoint.base_url,
+        base_url=address,
+        default_query=dict(parse_qsl(query)),
         api_key=endpoint.key or "no-key",  # without one, the SDK would send OPENAI_API_KEY to this host
-        http_client=_pools[loop],
+        http_client=_pool(loop, proxies.proxy_for(address)),
         max_retries=0,  # the engine retries, so that people see each attempt
         timeout=httpx2.Timeout(None, connect=15),
     )
@@ -110,13 +112,25 @@ def _sdk(endpoint: Endpoint, loop: asyncio.AbstractEventLoop) -> Sdk:
     return sdk
 
 
+def _pool(loop: asyncio.AbstractEventLoop, proxy: str | None) -> httpx2.AsyncClient:
+    pools = _pools.setdefault(loop, {})
+    if proxy not in pools:
+        # aiohttp costs half the CPU, but speaks no SOCKS.
+        is_socks = proxy is not None and proxy.startswith("socks")
+        kind = openai.DefaultAsyncHttpxClient if is_socks else openai.DefaultAioHttpClient
+        pools[proxy] = kind(**proxies.client_options(proxy))
+    return pools[proxy]
+
+
 @contextmanager
 def _translated_errors(endpoint: Endpoint) -> Iterator[None]:
     try:
         yield
     except openai.APIStatusError as error:
-        wait = error.response.headers.get("retry-after", "")
-        seconds = float(wait) if wait.replace(".", "", 1).isdecimal() else None
-        raise ProviderError.from_body(error.body, error.status_code, seconds) from None
-    except (openai.APIConnectionError, httpx2.HTTPError, httpx2.InvalidURL, ValueError) as error:
-        raise ProviderError(Cause.UNREACHABLE, str(error.__cause__ or error) or "No connection.") from None
+        host = urlsplit(endpoint.base_url).hostname or ""
+        raise ProviderError.from_body(error.body, error.status_code, error.response.headers, host) from None
+    except (openai.APIConnectionError, httpx2.HTTPError, httpx2.InvalidURL, SOCKSError, ValueError) as error:
+        detail = str(error.__cause__ or error) or "No connection."
+        if proxy := proxies.proxy_for(endpoint.base_url):
+            detail = f"Through the proxy {proxy.rpartition('@')[2]}: {CREDENTIALS.sub('', detail)}"
+        raise ProviderError(Cause.UNREACHABLE, detail) from None

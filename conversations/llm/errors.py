@@ -1,33 +1,19 @@
 import json
 import re
-from enum import StrEnum
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
 from typing import Self
 
+from conversations.llm.causes import Cause, cause_of
 from conversations.llm.text import clean
 
-OVERFLOW = re.compile(
-    r"context[ _](length|window|size|limit)|(prompt|input|message|request)s? (is )?too (long|large)"
-    r"|too many (input )?tokens|input (token count|length)|exceed\w* .{0,40}(token limit|tokens)"
-    r"|maximum prompt length|reduce the length|超过?.{0,8}(长度|上下文)",
-    re.IGNORECASE,
-)
 MAX_MESSAGE_CHARS = 10_000
-OUT_OF_CREDIT = re.compile(r"insufficient[_ ](quota|balance|credits)", re.IGNORECASE)
-
-
-class Cause(StrEnum):
-    KEY = "key"
-    CREDIT = "credit"
-    NOT_FOUND = "not_found"
-    REFUSED = "refused"
-    OVERFLOW = "overflow"
-    BUSY = "busy"
-    UNREACHABLE = "unreachable"
-    CUT = "cut"
-    SILENT = "silent"
-    BROKEN = "broken"
-    TOO_LONG = "too_long"
-    SCHEMA = "schema"
+MESSAGE_KEYS = ("error", "message", "detail", "msg", "base_resp", "status_msg")
+WAIT_IN_BODY = re.compile(
+    r"(?:retryDelay\W+|(?:try again|retry) (?:in|after) )(?:(\d+)h)?(?:(\d+)m(?!s))?(\d+(?:\.\d+)?) ?(ms|s)"
+)
 
 
 class ProviderError(Exception):
@@ -38,30 +24,31 @@ class ProviderError(Exception):
         self.retry_after = retry_after
         self.came_after_output = False
 
-    def without(self, secret: str) -> "ProviderError":
+    def without(self, secrets: list[str]) -> "ProviderError":
         """Providers echo keys, and send whole pages as errors."""
-        return ProviderError(self.cause, clean(self.message, secret)[:2000], self.retry_after)
+        message = clean(self.message)
+        for secret in secrets:
+            message = clean(message, secret)
+        return ProviderError(self.cause, message[:2000], self.retry_after)
 
     @classmethod
-    def from_body(cls, body: object, status: int | None = None, retry_after: float | None = None) -> Self:
+    def from_body(
+        cls, body: object, status: int | None = None, headers: Mapping[str, str] | None = None, host: str = ""
+    ) -> Self:
         """From an error response, or from an error event, which may carry a status of its own."""
         message = _message(body)[:MAX_MESSAGE_CHARS]
-        prefix = f"HTTP {status}: " if status else ""
-        return cls(_cause(status or _status(body), f"{message} {_code(body)}"), prefix + message, retry_after)
+        codes = list(_codes(body))
+        own_status = next((int(code) for code in codes if re.fullmatch(r"[45]\d\d", code)), None)
+        cause = cause_of(status or own_status, " ".join([*codes, *message.split(), host]))
+        waits = [*_waits_in_headers(headers or {}), *_waits_in_text(str(body)[:MAX_MESSAGE_CHARS])]
+        return cls(cause, f"HTTP {status}: {message}" if status else message, next(iter(waits), None))
 
 
-def _cause(status: int | None, text: str) -> Cause:
-    if status in (401, 403):
-        return Cause.KEY
-    if status == 402 or OUT_OF_CREDIT.search(text):
-        return Cause.CREDIT
-    if status == 413 or (status != 429 and OVERFLOW.search(text)):
-        return Cause.OVERFLOW
-    if status is None:
-        return Cause.BROKEN
-    if status in (408, 409, 429) or status >= 500:
-        return Cause.BUSY
-    return Cause.NOT_FOUND if status == 404 else Cause.REFUSED
+def is_error(body: object) -> bool:
+    """Whether JSON that came with the status 200 reports a failure."""
+    if isinstance(body, list):
+        return any(map(is_error, body[:1]))
+    return isinstance(body, dict) and any(body.get(key) for key in MESSAGE_KEYS)
 
 
 def _message(body: object) -> str:
@@ -69,7 +56,7 @@ def _message(body: object) -> str:
     if isinstance(body, list):
         return "; ".join(map(_message, body))
     if isinstance(body, dict):
-        inner = next((body[key] for key in ("error", "message", "detail", "msg") if body.get(key)), None)
+        inner = next((body[key] for key in MESSAGE_KEYS if body.get(key)), None)
         text = _message(inner) if inner else json.dumps(body, ensure_ascii=False)
         metadata = body.get("metadata")
         extras = (body.get("param"), body.get("loc"), isinstance(metadata, dict) and metadata.get("raw"))
@@ -78,10 +65,27 @@ def _message(body: object) -> str:
     return " ".join(re.sub(r"<[^<>]*>", " ", text).split()) if text.lstrip().startswith("<") else text
 
 
-def _code(body: object) -> object:
-    return body.get("code") or _code(body.get("error")) if isinstance(body, dict) else ""
+def _codes(body: object) -> Iterator[str]:
+    if isinstance(body, list) and body:
+        yield from _codes(body[0])
+    elif isinstance(body, dict):
+        yield from (str(body[key])[:100] for key in ("code", "type", "status") if body.get(key))
+        yield from _codes(body.get("error"))
 
 
-def _status(body: object) -> int | None:
-    code = str(_code(body))
-    return int(code) if re.fullmatch(r"[45]\d\d", code) else None
+def _waits_in_headers(headers: Mapping[str, str]) -> Iterator[float]:
+    for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
+        if re.fullmatch(r"[0-9]+(\.[0-9]+)?", headers.get(name, "")):
+            yield float(headers[name]) * unit
+    with suppress(ValueError, TypeError):  # the provider's own clock, where it gives it
+        now = parsedate_to_datetime(headers["date"]) if "date" in headers else datetime.now(UTC)
+        yield max(0, (parsedate_to_datetime(headers.get("retry-after", "")) - now).total_seconds())
+
+
+def _waits_in_text(text: str) -> Iterator[float]:
+    for hours, minutes, amount, unit in WAIT_IN_BODY.findall(text):
+        yield (
+            float(hours or 0) * 3600
+            + float(minutes or 0) * 60
+            + float(amount) / (1000 if unit == "ms" else 1)
+        )

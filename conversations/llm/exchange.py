@@ -7,7 +7,8 @@ from contextlib import aclosing
 from dataclasses import dataclass
 from importlib import import_module
 
-from conversations.llm.errors import Cause, ProviderError
+from conversations.llm.causes import Cause
+from conversations.llm.errors import ProviderError
 from conversations.llm.formats import FORMATS
 from conversations.llm.reply import Reply
 from conversations.llm.request import Endpoint, Json, Request, Transport
@@ -25,6 +26,8 @@ class Limits:
     silence: float
     chars: int = 1_000_000
     calls: int = 640
+    # The silence that is allowed while the reply says that the model is thinking.
+    thinking: float = 0
 
 
 async def http_transport() -> Transport:
@@ -70,18 +73,22 @@ async def exchange(
                 if size > limits.chars:
                     detail = f"The limit is {limits.chars:,} characters (TRACECHAT_MAX_REPLY_CHARS)."
                     raise ProviderError(Cause.TOO_LONG, detail)
+                silence_before = silence
+                silence = max(limits.silence, limits.thinking) if reply.is_thinking else limits.silence
                 if reply.saw_done or reply.finish_reason:
                     deadline.reschedule(
                         loop.time() + (CLOSE_SECONDS if reply.saw_done else min(silence, USAGE_SECONDS))
                     )
-                elif size != size_before:  # empty events are keep-alives too
+                elif size != size_before or silence != silence_before:  # empty events are keep-alives too
                     deadline.reschedule(loop.time() + silence)
     except TimeoutError:
         if not (reply.finish_reason or reply.saw_done):
-            raise ProviderError(Cause.SILENT, f"Nothing came for {silence:g} s.") from None
+            setting = "THINKING" if silence > limits.silence else "SILENCE"
+            detail = f"Nothing came for {silence:g} s (TRACECHAT_PROVIDER_{setting}_SECONDS)."
+            raise ProviderError(Cause.SILENT, detail) from None
     except ProviderError as error:
         if not (error.cause is Cause.CUT and (reply.finish_reason or reply.saw_done)):
-            raise error.without(endpoint.key) from None
+            raise error.without(endpoint.secrets) from None
     reply.finish()
 
 

@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass, field
 
-from conversations.llm.errors import Cause, ProviderError
+from conversations.llm import think_tags
+from conversations.llm.causes import Cause
+from conversations.llm.errors import ProviderError
 from conversations.llm.request import Json
 from conversations.llm.text import StreamedText, clean, clean_json
 
@@ -21,6 +23,7 @@ class ReplyCall:
     kind: str = "function"
     private: Json = field(default_factory=dict)
     hosted_output: str = ""
+    hosted_files: dict[str, bytes] = field(default_factory=dict)
     hosted_failed: bool = False
 
 
@@ -29,6 +32,7 @@ class Reply:
         self.secret = secret
         self.text = StreamedText(secret)
         self.reasoning = StreamedText(secret)
+        self.content = think_tags.Sorter(self.text, self.reasoning)
         self.tool_names: list[str] = []
         self.calls: list[ReplyCall] = []
         self.max_calls = 640
@@ -36,6 +40,11 @@ class Reply:
         self.input_tokens: int | None = None
         self.output_tokens: int | None = None
         self.finish_reason = ""
+        # As the provider names this reply, and the model that made it.
+        self.response_id = ""
+        self.response_model = ""
+        self.citations: list[Json] = []
+        self.is_thinking = False
         self.saw_done = False
 
     def feed(self, event: Json) -> None:
@@ -43,7 +52,9 @@ class Reply:
 
     def finish(self) -> None:
         """Settle the reply once the stream has closed. Raises unless it is whole and says something."""
+        self._settle_content()
         self.private = clean_json(self.private, self.secret)
+        self.citations = clean_json(self.citations, self.secret)
         for call in self.calls:
             call.id = clean(call.id, self.secret)
             call.name = clean(call.name, self.secret)
@@ -58,6 +69,18 @@ class Reply:
         if not self.text.read(final=True).strip() and all(call.kind == "hosted" for call in self.calls):
             reason = "reached its token limit before it answered" if self.was_cut else "sent an empty reply"
             raise ProviderError(Cause.BROKEN, f"The model {reason}.")
+
+    def _settle_content(self) -> None:
+        self.content.flush()
+        if not self.reasoning.read() and think_tags.lone_closer(self.text.read()):
+            text, reasoning = think_tags.split(self.text.read(final=True))
+            self.text = StreamedText(self.secret)
+            self.text.add(text)
+            self.reasoning.add(reasoning)
+
+    def identify(self, response: Json) -> None:
+        self.response_id = clean(str(response.get("id") or ""), self.secret)[:200]
+        self.response_model = clean(str(response.get("model") or ""), self.secret)[:200]
 
     @property
     def size(self) -> int:

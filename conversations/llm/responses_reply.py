@@ -1,8 +1,8 @@
 """Assembles a Responses API stream."""
 
-import json
 from itertools import count
 
+from conversations.llm import hosted
 from conversations.llm.errors import ProviderError
 from conversations.llm.reply import Reply, ReplyCall
 from conversations.llm.request import Json
@@ -22,6 +22,7 @@ class ResponsesReply(Reply):
 
     def feed(self, event: Json) -> None:
         index = self._slot(event)
+        self._note_thinking(event)
         match event.get("type", "").removeprefix("response."):
             case "output_text.delta" | "refusal.delta":
                 self._add_text(index, event["delta"])
@@ -51,11 +52,22 @@ class ResponsesReply(Reply):
             and self._calls.keys() <= self._items.keys()
         ):
             self.private = {"items": items}
+        self.citations = hosted.citations(items, self.text.read(final=True))
         super().finish()
 
     @property
     def size(self) -> int:
         return super().size + len(self._items)
+
+    def _note_thinking(self, event: Json) -> None:
+        """Reasoning and the provider's own tools send nothing while they work, or only keep-alives."""
+        match event.get("type"):
+            case "response.output_item.added":
+                self.is_thinking = event["item"]["type"] not in ("message", *KINDS)
+            case "response.output_item.done":
+                self.is_thinking = False
+            case "keepalive" if not self.text.read():
+                self.is_thinking = True
 
     def _slot(self, event: Json) -> int:
         """Which item an event is about. Some servers repeat the index, and others change the id."""
@@ -75,9 +87,9 @@ class ResponsesReply(Reply):
 
     def _add_text(self, index: object, text: str) -> None:
         if index not in self._streamed and self._streamed:
-            self.text.add("\n\n")
+            self.content.add("\n\n")
         self._streamed.add(index)
-        self.text.add(text)
+        self.content.add(text)
 
     def _open_item(self, index: object, item: Json) -> ReplyCall | None:
         if not item["type"].endswith("_call"):
@@ -97,11 +109,12 @@ class ResponsesReply(Reply):
         if call := self._open_item(index, item):
             call.arguments = StreamedText(self.secret)
             if call.kind == "hosted":
-                _describe_hosted(call, item)
+                hosted.describe(call, item)
             else:
                 call.arguments.add(item.get("arguments") or item.get("input") or "")
 
     def _close(self, response: Json) -> None:
+        self.identify(response)
         usage = response.get("usage") or {}
         self.count(usage.get("input_tokens"), usage.get("output_tokens"))
         if response.get("error") or response.get("status") == "failed":
@@ -111,16 +124,3 @@ class ResponsesReply(Reply):
                 self._close_item(self._slot({"output_index": index, "item": item}), item)
         reason = (response.get("incomplete_details") or {}).get("reason") or "stop"
         self.finish_reason = "length" if reason == "max_output_tokens" else str(reason)
-
-
-def _describe_hosted(call: ReplyCall, item: Json) -> None:
-    fields = {key: value for key, value in (item | (item.get("action") or {})).items() if value}
-    results = {
-        key: fields.pop(key)
-        for key in ("sources", "results", "result", "outputs", "output", "error")
-        if key in fields
-    }
-    inputs = {key: value for key, value in fields.items() if key not in ("id", "type", "status", "action")}
-    call.arguments.add(json.dumps(inputs, ensure_ascii=False))
-    call.hosted_output = json.dumps(results or {"status": item.get("status")}, ensure_ascii=False)
-    call.hosted_failed = item.get("status") in ("failed", "incomplete")

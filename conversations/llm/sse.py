@@ -6,8 +6,10 @@ that is not a stream; providers send all four.
 
 import codecs
 import json
+import re
 
-from conversations.llm.errors import Cause, ProviderError
+from conversations.llm.causes import Cause
+from conversations.llm.errors import ProviderError, is_error
 from conversations.llm.request import Json
 
 DONE: Json = {}
@@ -15,6 +17,9 @@ DONE: Json = {}
 MAX_EVENT_BYTES = 20_000_000
 # An event's lines are tried as JSON as each comes. After this many, only the blank line ends it.
 MAX_TRIES = 50
+WRONG_ADDRESS = re.compile(
+    r"(unexpected|unknown|invalid) (endpoint|url|path|route)|\Anot found", re.IGNORECASE
+)
 
 
 class EventReader:
@@ -66,9 +71,11 @@ class EventReader:
             whole = text[:200] or "an empty body"
         if isinstance(whole, dict) and (whole.get("choices") or whole.get("output")):
             return [whole, DONE]
-        detail = ProviderError.from_body(whole).message
+        error = ProviderError.from_body(whole)
+        if is_error(whole) and not WRONG_ADDRESS.search(error.message):
+            raise ProviderError(Cause.REFUSED, error.message) if error.cause is Cause.BROKEN else error
         raise ProviderError(
-            Cause.NOT_FOUND, f"The reply is not a stream; the base URL may lack /v1. ({detail})"
+            Cause.NOT_FOUND, f"The reply is not a stream; the base URL may lack /v1. ({error.message})"
         )
 
     def _add_data(self, data: str, events: list[Json]) -> None:

@@ -1,3 +1,5 @@
+from datetime import date
+
 from django.conf import settings
 from django.contrib.auth.models import User
 from django.db import models
@@ -89,6 +91,16 @@ class Assistant(models.Model):
     @property
     def model_id(self) -> str:
         return self.model or settings.OPENAI_MODEL
+
+    @property
+    def model_setting(self) -> str:
+        """Where an admin changes the model, in the words of a provider's error."""
+        return f"the Model field of the assistant “{self.name}”" if self.model else "the setting OPENAI_MODEL"
+
+    @property
+    def shutdown_date(self) -> date | None:
+        day = self.provider.shutdown_dates.get(self.model_id)
+        return date.fromisoformat(day) if day else None
 
     @property
     def starter_list(self) -> list[str]:

@@ -30,10 +30,16 @@ class Round(models.Model):
     error = CleanText(blank=True)
     # What has streamed but is in no message: {"text", "reasoning", "calls"}.
     draft = CleanJson(default=dict)
+    # What the provider said about its reply, where it did: {"id", "model", "citations"}.
+    response = CleanJson(null=True)
 
     @property
     def is_open(self) -> bool:
         return self.started_at is not None and self.finished_at is None
+
+    @property
+    def citations(self) -> list[dict[str, str]]:
+        return list((self.response or {}).get("citations", []))
 
     @property
     def has_private_prompt(self) -> bool:

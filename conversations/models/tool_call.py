@@ -12,6 +12,12 @@ from conversations.models.fields import CleanJson, CleanText
 
 PREVIEW_CHARS = 6000
 OPEN = ("queued", "awaiting_approval", "running")
+# The `private` of an imported call that the provider had run. Its origin must say that it was imported.
+HOSTED = {"hosted": True}
+
+
+def is_hosted(origin: str, private: object) -> bool:
+    return origin == "provider" or (origin == "import" and private == HOSTED)
 
 
 class ToolCall(models.Model):
@@ -138,6 +144,11 @@ class ToolCall(models.Model):
     @property
     def is_open(self) -> bool:
         return self.status in OPEN
+
+    @property
+    def is_hosted(self) -> bool:
+        """Whether the provider ran it, within its reply."""
+        return is_hosted(self.origin, self.private)
 
     @property
     def is_undecided(self) -> bool:

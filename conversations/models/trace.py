@@ -87,7 +87,7 @@ class Trace:
         return [call for call in self.calls if call.round_id == round_.pk]
 
     def is_final(self, round_: Round) -> bool:
-        return round_.succeeded and all(call.origin == "provider" for call in self.calls_of(round_))
+        return round_.succeeded and all(call.is_hosted for call in self.calls_of(round_))
 
 
 def _add_or_replace(rows: list[Row], row: Row) -> None:

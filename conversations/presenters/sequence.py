@@ -36,7 +36,7 @@ def arrows(shown_turn: TurnPresenter) -> Iterator[Arrow]:
         else:
             caption = _("The app sends the question and the list of tools to the model")
             yield Arrow(1, "to-model", _("question + tools"), caption, round_.dom_id)
-        calls = [each for each in round_.calls if each.call.pk and each.call.origin != "provider"]
+        calls = [each for each in round_.calls if each.call.pk and not each.call.is_hosted]
         if round_.round.cause:
             yield Arrow(0, "from-model", round_.label, round_.label, round_.dom_id, round_.status)
         elif calls:

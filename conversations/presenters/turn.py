@@ -51,7 +51,7 @@ class RoundPresenter:
     def label(self) -> str:
         if self.round.cause:
             return str(wording.CAUSES[self.round.cause])
-        if count := sum(each.call.origin != "provider" for each in self.calls):
+        if count := sum(not each.call.is_hosted for each in self.calls):
             return ngettext("Model asks for %(count)d call", "Model asks for %(count)d calls", count) % {
                 "count": count
             }
@@ -167,6 +167,10 @@ class TurnPresenter:
         return markdown.render(text)
 
     @property
+    def citations(self) -> list[dict[str, str]]:
+        return [citation for round_ in self.trace.rounds for citation in round_.citations]
+
+    @property
     def model(self) -> str:
         return self.trace.rounds[-1].model if self.trace.rounds else ""
 
@@ -190,6 +194,8 @@ class TurnPresenter:
             yield from (str(note) for name, note in wording.WORKAROUNDS.items() if name in first.workarounds)
             if not _complies(choice, [call.name for call in self.trace.calls_of(first)]):
                 yield _("The model did not follow the tool choice “%(choice)s”.") % {"choice": choice}
+        if self.trace.turn.status == "done" and answer_round(self.trace) is None:
+            yield _("The imported log has no answer here.")
         if rounds and rounds[-1].finish_reason in CUT_ENDINGS and self.trace.is_final(rounds[-1]):
             yield _("The answer was cut off at the model's token limit.")
 

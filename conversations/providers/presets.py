@@ -11,6 +11,7 @@ class Preset(NamedTuple):
 
 PRESETS = [
     Preset("OpenAI", OPENAI_URL, "responses"),
+    Preset("Anthropic", "https://api.anthropic.com/v1"),
     Preset("OpenRouter", "https://openrouter.ai/api/v1"),
     Preset("DeepSeek", "https://api.deepseek.com/v1"),
     Preset("Qwen", "https://dashscope.aliyuncs.com/compatible-mode/v1"),

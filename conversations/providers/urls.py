@@ -4,6 +4,7 @@ from conversations.providers import views
 
 urlpatterns = [
     path("", views.index, name="models"),
+    path("notices/", views.refresh_notices, name="refresh-notices"),
     path("connect/", views.provider, name="connect"),
     path("providers/<int:pk>/", views.provider, name="provider"),
     path("providers/<int:pk>/delete/", views.delete_provider, name="delete-provider"),

@@ -1,5 +1,3 @@
-import re
-
 from django.contrib import messages
 from django.contrib.auth.decorators import permission_required
 from django.db.models import Prefetch
@@ -10,14 +8,16 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 from django_htmx.http import HttpResponseClientRedirect
 
-from conversations.llm.errors import Cause, ProviderError
-from conversations.llm.request import Json
+from conversations.llm import catalogue
+from conversations.llm.errors import ProviderError
+from conversations.llm.request import USUAL_MAX_TOOLS, Json
 from conversations.models import Assistant, Provider
 from conversations.models.transactions import writing
-from conversations.presenters.wording import CAUSES
-from conversations.providers import probe
-from conversations.providers.forms import AssistantForm, ProviderForm
+from conversations.presenters import notices
+from conversations.providers import reports
+from conversations.providers.assistant_form import AssistantForm
 from conversations.providers.presets import PRESETS
+from conversations.providers.provider_form import ProviderForm
 from conversations.runtime import service
 from conversations.web import thread_pools
 from conversations.web.http import Request
@@ -29,9 +29,11 @@ for_admins = permission_required("conversations.change_provider", raise_exceptio
 def index(request: Request) -> HttpResponse:
     current = Prefetch("assistants", Assistant.objects.filter(archived_at=None))
     providers = Provider.objects.prefetch_related(current).order_by("-pk")
+    available = Assistant.available()
     context = {
+        "notices": notices.about(available, request.user),
         "providers": [each for each in providers if each.is_available],
-        "default": next(iter(Assistant.available()), None),
+        "default": next(iter(available), None),
         "archived": Assistant.objects.exclude(archived_at=None).order_by("-archived_at"),
     }
     return render(request, "providers/index.html", context)
@@ -52,9 +54,12 @@ def provider(request: Request, pk: int | None = None) -> HttpResponse:
     if form.errors:
         return render(request, "providers/report.html", {"form": form})
     if action == "save":
-        return _save(form)
-    model = form.cleaned_data["model"] if action == "test" else ""
-    return render(request, "providers/report.html", _probe(instance, model))
+        return _save(request, form)
+    if action == "test":
+        report = reports.of_test(Assistant(provider=instance, model=form.cleaned_data["model"]), request.user)
+    else:
+        report = reports.of_models(instance)
+    return render(request, "providers/report.html", report)
 
 
 @for_admins
@@ -67,7 +72,7 @@ def assistant(request: Request, pk: int | None = None) -> HttpResponse:
                 Assistant.objects.exclude(pk=form.instance.pk).update(is_default=False)
         messages.success(request, _("Saved."))
         return redirect("models")
-    return render(request, "providers/assistant.html", {"form": form})
+    return render(request, "providers/assistant.html", {"form": form, "most_tools": USUAL_MAX_TOOLS})
 
 
 @thread_pools.waiting
@@ -77,13 +82,30 @@ def try_assistant(request: Request) -> HttpResponse:
     chosen = request.POST.get("provider", "")
     real = Provider.objects.exclude(kind=Provider.Kind.DEMO).filter(archived_at=None)
     found = real.filter(pk=chosen).first() if chosen.isdecimal() else None
+    report: Json
     if found is None:
         report = {"problem": _("Choose a provider that is not the offline demo.")}
     elif request.POST.get("action") == "test":
-        report = _probe(found, Assistant(model=request.POST.get("model", "")).model_id)
+        form = AssistantForm.for_a_test(request.POST)
+        report = reports.of_test(form.instance, request.user) if form.is_valid() else {"form": form}
     else:
-        report = _probe(found, "")
+        report = reports.of_models(found)
     return render(request, "providers/report.html", report)
+
+
+@thread_pools.waiting
+@for_admins
+@require_POST
+def refresh_notices(request: Request) -> HttpResponse:
+    """An admin's page asks for this, in the background, when a provider's list of models is a day old."""
+    providers = {assistant.provider for assistant in Assistant.available()}
+    for stale in [each for each in providers if each.has_stale_catalogue]:
+        try:
+            stale.remember_catalogue(service.wait_for(catalogue.fetch(stale.endpoint(), seconds=5)))
+        except ProviderError:
+            stale.remember_catalogue(None)
+    context = {"notices": notices.about(Assistant.available(), request.user)}
+    return render(request, "partials/model_notices.html", context)
 
 
 @for_admins
@@ -105,48 +127,15 @@ def _stored_provider(pk: int) -> Provider:
     return get_object_or_404(Provider, pk=pk, kind=Provider.Kind.STORED, archived_at=None)
 
 
-def _save(form: ProviderForm) -> HttpResponse:
+def _save(request: Request, form: ProviderForm) -> HttpResponse:
+    if form.instance.pk:
+        form.save()
+        messages.success(request, _("Saved."))
+        return HttpResponseClientRedirect(reverse("models"))
     with writing():
         saved = form.save()
         model = form.cleaned_data["model"]
-        if not model or saved.assistants.filter(model=model, archived_at=None).exists():
-            return HttpResponseClientRedirect(reverse("models"))
         taken = Assistant.objects.filter(name=model[:100], archived_at=None).exists()
         name = f"{model[:70]} ({saved.name[:15]} {saved.pk})" if taken else model[:100]
         added = Assistant.objects.create(name=name, provider=saved, model=model)
     return HttpResponseClientRedirect(f"/?assistant={added.pk}")
-
-
-def _probe(provider: Provider, model: str) -> Json:
-    """Test the model, or without one list the models."""
-    try:
-        if not model:
-            return {"models": service.wait_for(probe.list_models(provider.endpoint()))}
-        called, said = service.wait_for(probe.try_tool_call(provider.endpoint(), model))
-    except ProviderError as error:
-        return {"problem": CAUSES[error.cause], "advice": _advice(error, provider), "detail": error.message}
-    if called:
-        return {
-            "success": _("It works: the model called a tool and answered from its result."),
-            "detail": said[:300],
-        }
-    advice = _(
-        "Choose a model that supports tools. llama.cpp needs --jinja, and vLLM --enable-auto-tool-choice."
-    )
-    return {
-        "problem": _("The model replied, but made no usable tool call."),
-        "advice": advice,
-        "detail": said[:300],
-    }
-
-
-def _advice(error: ProviderError, provider: Provider) -> str:
-    if error.cause is Cause.NOT_FOUND and provider.wire_format == "responses":
-        return _("Check the model's name and the base URL. Many servers offer only Chat Completions.")
-    if error.cause is Cause.REFUSED and re.search("tool|function", error.message, re.IGNORECASE):
-        return _("This model may not support tools on this API. Try the other API, or another model.")
-    return {
-        Cause.KEY: _("Check that the key is whole, and belongs to this provider and region."),
-        Cause.NOT_FOUND: _("Check the model's name, and the base URL, which usually ends in /v1."),
-        Cause.UNREACHABLE: _("Check the base URL, and that this server can reach it."),
-    }.get(error.cause, "")

@@ -20,6 +20,9 @@ MAX_TRACEBACK_CHARS = 50_000
 MAX_LABEL_CHARS = 100
 CHARS_ON_A_FULL_DISK = 4000
 BATCH_BYTES = 1_000_000
+DENIED = "The user denied this call."
+INTERRUPTED = "while this call was running. Its outcome is unknown."
+CANCELLED = "before this call began. It did not run."
 PARTICULARS = re.compile(r"""(?<!\w)'[^']*'|"[^"]*"|\b(0x)?[\da-f]*\d[\da-f.]*\b""")
 FIELDS = (
     "status",
@@ -76,7 +79,7 @@ def finish(call: ToolCall, outcome: Outcome, status: str = "", timed: bool = Tru
     losses = [
         f"[The file {_label(file)} was too large to keep (TRACECHAT_MAX_RESULT_BYTES).]" for file in left_out
     ]
-    shown = [f"[The file {_label(_about(each))} is shown to the user.]" for each in attachments]
+    shown = [f"[The file {_label(about(each))} is shown to the user.]" for each in attachments]
     call.output = "\n".join(filter(None, [text, *losses]))
     call.output_chars = len(call.output)
     call.__dict__.pop("preview", None)
@@ -96,9 +99,22 @@ def next_batch(finished: list[FinishedCall]) -> list[FinishedCall]:
 
 def cut_short(call: ToolCall, reason: str, timed: bool = True) -> FinishedCall:
     if call.status == Status.RUNNING:
-        outcome = Outcome(f"{reason} while this call was running. Its outcome is unknown.")
-        return finish(call, outcome, Status.INTERRUPTED, timed)
-    return finish(call, Outcome(f"{reason} before this call began. It did not run."), Status.CANCELLED)
+        return finish(call, Outcome(f"{reason} {INTERRUPTED}"), Status.INTERRUPTED, timed)
+    return finish(call, Outcome(f"{reason} {CANCELLED}"), Status.CANCELLED)
+
+
+def denied(call: ToolCall) -> FinishedCall:
+    reason = f" Their reason: {call.denial_reason}" if call.denial_reason else ""
+    return finish(call, Outcome(DENIED + reason), Status.DENIED)
+
+
+def status_told_by(error: str) -> str:
+    """An export in OpenAI's format has only our words to say that a call did not end by itself."""
+    if error.startswith(DENIED):
+        return Status.DENIED
+    if error.endswith(CANCELLED):
+        return Status.CANCELLED
+    return Status.INTERRUPTED if error.endswith(INTERRUPTED) else ""
 
 
 def save(finished: list[FinishedCall], position: int = 0) -> list[Message | ToolCall]:
@@ -158,14 +174,14 @@ def _attachments(outcome: Outcome) -> tuple[list[Attachment], list[Json]]:
     for file in outcome.extras.files:
         attachment = Attachment(name=file.name[:200], media_type=file.type[:100], data=file.data)
         if len(file.data) > room:
-            left_out.append(_about(attachment))
+            left_out.append(about(attachment))
         else:
             room -= len(file.data)
             attachments.append(attachment)
     return attachments, left_out
 
 
-def _about(file: Attachment) -> Json:
+def about(file: Attachment) -> Json:
     return {"id": str(file.pk), "name": file.name, "type": file.media_type, "size": len(file.data)}
 
 
@@ -175,7 +191,7 @@ def _label(file: Json) -> str:
 
 def _extras(outcome: Outcome, attachments: list[Attachment], left_out: list[Json], is_cut: bool) -> Json:
     extras: Json = {
-        "files": [_about(attachment) for attachment in attachments],
+        "files": [about(attachment) for attachment in attachments],
         "left_out": left_out,
         "is_cut": is_cut,
         "credit": outcome.extras.credit,

@@ -36,6 +36,8 @@ function reflect() {
     .filter((box) => box.checked)
     .map((box) => box.value);
   document.getElementById("tool-count").textContent = on.length;
+  const warning = document.getElementById("too-many-tools");
+  warning.hidden = on.length <= Number(warning.dataset.most);
   for (const option of choice().querySelectorAll("[data-forces]")) {
     option.disabled = option.value === "required" ? !on.length : !on.includes(option.value);
   }

@@ -1,8 +1,11 @@
+import re
+
 import pytest
 from django.core import serializers
 
 from conversations.models import Assistant, Message, Provider, Round, Snapshot, ToolCall, Turn
 from conversations.presenters.turn import TurnPresenter
+from conversations.sharing import frozen
 from tests.conftest import KEY
 from tests.support.provider import DONE, DROP, Status, calls, delta, finish, piece, refuses, says, usage
 
@@ -189,3 +192,94 @@ def test_a_refused_schema_moves_to_the_prompt_of_its_own_assistant_only(chat, pr
         True,
         False,
     ]
+
+
+def test_reasoning_in_tags_is_not_shared_and_goes_back_only_beside_calls(chat, provider):
+    provider.will(
+        [delta(content="<think>FIRST</think>"), *calls(("ping", {}))], says("<think>SECOND</think>", "Hi")
+    )
+    trace = chat.ask()
+    assert trace.said(trace.rounds[-1]) == ("Hi", "SECOND")
+    assert not re.search("FIRST|SECOND", str(frozen.freeze([trace.turn.pk], with_outputs=True)))
+    chat.ask()
+    said = [m["content"] for m in provider.requests[-1]["messages"] if m["role"] == "assistant"]
+    assert said == ["<think>FIRST</think>", "Hi"]
+
+
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        ({"base_resp": {"status_code": 1008, "status_msg": "insufficient balance"}}, "credit"),
+        ({"code": 401, "msg": "token expired", "success": False}, "key"),
+        ({"error": {"message": "Something of its own"}}, "refused"),
+        ({"error": "Unexpected endpoint or method."}, "not_found"),
+        ("<html>Welcome</html>", "not_found"),
+    ],
+)
+def test_an_error_with_the_status_200_is_blamed_on_the_address_only_if_it_is_about_it(
+    chat, provider, body, cause
+):
+    provider.will(Status(200, body))
+    assert chat.ask().turn.cause == cause
+
+
+def test_an_unknown_model_names_its_setting_and_what_there_is(chat, provider, settings):
+    listed = [{"id": "llama3"}, {"id": "gpt-6-luna", "shutdown_date": "2020-01-01"}, {"id": "gpt-6"}]
+    provider.listing = Status(200, {"data": listed})
+    provider.will(*[refuses("No such model", 404)] * 2)
+    assert "“vendor/scripted” comes from the Model field of the assistant “Tester”" in chat.ask().turn.error
+    settings.OPENAI_BASE_URL = provider.url
+    error = chat.ask(assistant=Assistant.objects.get(name="Default")).turn.error
+    assert error.endswith("OPENAI_MODEL. It was shut down on 2020-01-01. The server offers: gpt-6, llama3.")
+
+
+@pytest.mark.parametrize(
+    ("ending", "path"),
+    [
+        ("/chat/completions", "/v1/chat/completions"),
+        ("/chat/completions?api-version=1", "/v1/chat/completions?api-version=1"),
+    ],
+)
+def test_the_environments_address_may_be_a_whole_one(chat, provider, settings, ending, path):
+    settings.OPENAI_BASE_URL = provider.url + ending
+    assert chat.ask(assistant=Assistant.objects.get(name="Default")).answer == "OK."
+    assert provider.paths == [path]
+
+
+@pytest.mark.parametrize("status", [400, 500])
+def test_limits_that_no_grammar_can_hold_move_to_the_description_and_are_still_checked(
+    chat, provider, status
+):
+    provider.will(refuses("JSON schema conversion failed: Pattern must start with '^'", status))
+    provider.will(calls(("find_order", {"pattern": "nothing"})))
+    assert chat.ask(tools=["find_order"]).calls[0].failure == "bad_arguments"
+    assert provider.requests[1]["tools"][0]["function"]["parameters"]["properties"] == {
+        "pattern": {"type": "string", "description": r"(pattern: \d{4})"}
+    }
+
+
+def test_a_refused_schema_is_sent_in_its_simplest_form_and_calls_still_fit(chat, provider):
+    provider.will(refuses("GenerateContentRequest.tools[0].function_declarations[0].parameters: invalid"))
+    provider.will(calls(("tag_order", {"size": "2", "tags": '{"a": 1}'})))
+    assert chat.ask(tools=["tag_order"]).calls[0].output == '[2, {"a": 1}]'
+    assert provider.requests[1]["tools"][0]["function"]["parameters"]["properties"] == {
+        "size": {"type": "integer", "description": "(enum: [1, 2])"},
+        "tags": {"type": "string", "description": "(a JSON object, as text)"},
+    }
+
+
+def test_a_model_without_a_system_role_gets_its_prompt_in_the_first_message(chat, provider):
+    provider.will(refuses("Unsupported value: 'messages[0].role' does not support 'system' with this model."))
+    assert chat.ask("Hi").answer == "OK."
+    assert provider.requests[1]["messages"] == [
+        {"role": "user", "content": f"{chat.assistant.system_prompt}\n\nHi"}
+    ]
+
+
+def test_a_model_without_tools_says_so_and_answers_once_they_are_off(chat, provider):
+    refusal = refuses("library/gemma3:latest does not support tools")
+    provider.will(refusal, refusal)
+    assert chat.ask(tools=["ping"]).turn.cause == "no_tools"
+    assert (
+        chat.ask(tools=["ping"], tool_choice="none").answer == "OK." and "tools" not in provider.requests[-1]
+    )

@@ -23,3 +23,13 @@ def test_a_real_model_calls_get_time_and_answers(servers, user):
         ("get_time", {"city": "Paris"}, "succeeded")
     ]
     assert turn.status == "done" and re.search(r"\d:\d\d", trace.answer), trace.answer
+
+
+@pytest.mark.external
+def test_a_pattern_that_llama_cpp_cannot_compile_fails_no_request(chat, assistant, settings):
+    settings.MAX_ROUNDS = 1
+    url = needs(os.environ.get("TEST_MODEL_URL"), "Set TEST_MODEL_URL: see docs/contributing.md")
+    Provider.objects.filter(pk=assistant.provider_id).update(base_url=url)
+    Assistant.objects.update(system_prompt="", options={"max_tokens": 20})
+    trace = chat.ask("Find order 1234.", tools=["find_order"])
+    assert trace.rounds[-1].succeeded, trace.turn.error

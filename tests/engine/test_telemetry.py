@@ -4,6 +4,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
+from conversations.engine.telemetry import provider_name
 from tests.support.provider import calls, says, usage
 from tests.support.site import manage
 
@@ -21,7 +22,10 @@ def test_a_turn_reaches_the_collector_as_spans(assistant, provider, with_content
             self.send_response(200)
             self.end_headers()
 
-    provider.will(calls(("fail", {"how": "PRIVATE", "message": "PRIVATE"})), says("PRIVATE", usage(7, 3)))
+    provider.will(
+        calls(("fail", {"how": "PRIVATE", "message": "PRIVATE"})),
+        says("PRIVATE", usage(7, 3) | {"id": "r1", "model": "m-2027"}),
+    )
     with HTTPServer(("127.0.0.1", 0), Collector) as collector:
         threading.Thread(target=collector.serve_forever, args=[0.01], daemon=True).start()
         manage(
@@ -39,6 +43,12 @@ def test_a_turn_reaches_the_collector_as_spans(assistant, provider, with_content
     ]
     assert call.parent_span_id == root.span_id and call.status.code == call.status.STATUS_CODE_ERROR
     assert {a.key: a.value.int_value for a in answer.attributes}["gen_ai.usage.input_tokens"] == 7
+    assert {a.key: a.value.string_value for a in answer.attributes}.items() >= {
+        ("gen_ai.provider.name", "openai"),
+        ("gen_ai.response.id", "r1"),
+        ("gen_ai.response.model", "m-2027"),
+        ("server.address", "127.0.0.1"),
+    }
     assert ("PRIVATE" in str(spans)) == with_content
 
 
@@ -50,3 +60,8 @@ def test_the_standard_switch_turns_it_off(db, exporter, is_on):
         OTEL_TRACES_EXPORTER=exporter,
     )
     assert shown.stdout.strip() == is_on
+
+
+def test_a_provider_is_named_by_its_host():
+    hosts = ["api.x.ai", "shop.openai.azure.com", "generativelanguage.googleapis.com", "relax.ai"]
+    assert list(map(provider_name, hosts)) == ["x_ai", "azure.ai.openai", "gcp.gemini", "openai"]

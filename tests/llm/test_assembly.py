@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from conversations.llm import think_tags
 from conversations.llm.chat_reply import ChatReply
 from conversations.llm.sse import EventReader
 from conversations.llm.text import REDACTED, StreamedText
@@ -145,3 +146,49 @@ def test_a_key_never_shows_however_it_is_cut(data, text):
         streamed.add(part)
         assert expected.startswith(streamed.read())
     assert streamed.read(final=True) == expected
+
+
+@given(st.sampled_from(list(think_tags.TAGS.items())), st.integers(1, 12))
+def test_reasoning_between_tags_never_shows_as_text(tags, step):
+    content = f"\n{tags[0]}\nIs 1 < 2? </th{tags[1]}\n\nYes: <think> is a tag."
+    reply = ChatReply()
+    for start in range(0, len(content), step):
+        reply.feed(delta(content=content[start : start + step]))
+        assert "Yes: <think> is a tag.".startswith(reply.text.read())
+    reply.feed(finish())
+    reply.finish()
+    assert (reply.text.read(final=True), reply.reasoning.read(final=True)) == (
+        "Yes: <think> is a tag.",
+        "Is 1 < 2? </th",
+    )
+
+
+@pytest.mark.parametrize(
+    ("content", "text", "reasoning"),
+    [
+        ("The template opened it.\n</think>\n\nHi", "Hi", "The template opened it."),
+        ("<think>\n\n</think>\n\nHi", "Hi", ""),
+        ("<th", "<th", ""),
+        ("[1] is a note", "[1] is a note", ""),
+        ("Close it so:\n```\n</think>\n```", "Close it so:\n```\n</think>\n```", ""),
+    ],
+)
+def test_odd_tags(content, text, reasoning):
+    reply = assembled([delta(content=character) for character in content])
+    assert (reply.text.read(final=True), reply.reasoning.read(final=True)) == (text, reasoning)
+
+
+@pytest.mark.parametrize(
+    ("counts", "output"),
+    [
+        ({"total_tokens": 200, "completion_tokens_details": {"reasoning_tokens": 90}}, 100),
+        ({"total_tokens": 200, "prompt_tokens_details": {"cached_tokens": 40}}, 100),
+        ({"total_tokens": 110, "completion_tokens_details": {"reasoning_tokens": 8}}, 10),
+        ({"total_tokens": 600, "cache_read_input_tokens": 490}, 10),
+        ({}, 10),
+    ],
+    ids=["xAI", "Gemini", "OpenAI", "cached input apart", "no total"],
+)
+def test_reasoning_counts_as_output_once(counts, output):
+    usage = {"prompt_tokens": 100, "completion_tokens": 10} | counts
+    assert assembled([delta(content="Hi"), {"usage": usage}]).output_tokens == output

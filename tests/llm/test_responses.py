@@ -1,5 +1,6 @@
 import json
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -8,7 +9,9 @@ from pydantic import TypeAdapter
 
 from conversations import transcript
 from conversations.inspector import requests
-from conversations.models import Provider, Trace
+from conversations.llm.request import Endpoint
+from conversations.models import Assistant, Attachment, Provider, Trace
+from conversations.providers.assistant_form import HOSTED_TOOLS
 from tests.support.provider import refuses
 from tests.support.site import needs
 
@@ -133,8 +136,11 @@ def test_an_unfinished_response_fails_and_keeps_its_text(chat, provider, reply):
 def test_openais_own_endpoint_defaults_to_responses(settings):
     settings.OPENAI_API_KEY = "key"
     assert Provider(kind="environment").endpoint().api == "responses"
+    assert Assistant().model_id == "gpt-6-luna"
     settings.OPENAI_BASE_URL = "http://127.0.0.1:1/v1"
     assert Provider(kind="environment").endpoint().api == "chat"
+    settings.OPENAI_BASE_URL = "https://example.org/v1/responses"
+    assert Provider(kind="environment").endpoint() == Endpoint("https://example.org/v1", "responses", "key")
 
 
 @pytest.mark.external
@@ -172,3 +178,101 @@ def test_calls_under_one_index_are_all_kept(chat, provider):
     events = responds(function("echo", text="A"), function("ping") | {"id": "fc_2", "call_id": "call_2"})
     provider.will([event | {"output_index": 0} for event in events], responds(message("Done.")))
     assert [call.output for call in chat.ask().calls] == ["A", "pong"]
+
+
+def interpreter(container, *outputs):
+    fields = {"id": f"ci_{container}", "status": "completed", "code": "print(42)", "outputs": list(outputs)}
+    return {"type": "code_interpreter_call", "container_id": container, **fields}
+
+
+@pytest.mark.parametrize(
+    "failure",
+    [
+        [{"type": "error", "code": "rate_limit_exceeded", "message": "Please try again in 20ms."}],
+        [{"type": "response.failed", "response": {"error": {"code": "server_error", "message": "Oops."}}}],
+        [
+            {"type": "response.reasoning_summary_text.delta", "output_index": 0, "delta": "Thinking"},
+            {"type": "error", "error": {"type": "server_error", "message": "Oops."}},
+        ],
+    ],
+)
+def test_a_passing_fault_inside_the_stream_is_tried_again(chat, provider, failure):
+    provider.will(failure, responds(message("Hi")))
+    trace = chat.ask()
+    assert (trace.answer, [round_.cause for round_ in trace.rounds]) == ("Hi", ["busy", ""])
+
+
+def test_an_expired_container_is_left_out_from_then_on(chat, provider):
+    provider.will(responds(THOUGHT, interpreter("cntr_old"), message("42")))
+    provider.will(refuses("Container is expired."), responds(interpreter("cntr_new"), message("43")))
+    provider.will(responds(message("44")))
+    traces = [chat.ask() for _ in range(3)]
+    assert [trace.answer for trace in traces] == ["42", "43", "44"]
+    assert [re.findall(r"'(cntr_\w+|SEALED|42)'", str(request)) for request in provider.requests[1:]] == [
+        ["SEALED", "cntr_old", "42"],
+        ["42"],
+        ["42", "cntr_new"],
+    ]
+    rebuilt = [requests.body_of(round_, trace) for trace in traces for round_ in trace.rounds]
+    assert rebuilt == provider.requests
+
+
+def test_hosted_tools_show_their_sources_outputs_and_citations(chat, provider, assistant, as_user):
+    assistant.hosted_tools = list(HOSTED_TOOLS.values())
+    assistant.save()
+    search = SEARCH | {
+        "action": SEARCH["action"] | {"sources": [{"type": "url", "url": "https://example.org/a"}]}
+    }
+    ran = interpreter(
+        "c", {"type": "logs", "logs": "42"}, {"type": "image", "url": "data:image/png;base64,AAAA"}
+    )
+    answer = message("See the table.")
+    cited = {"type": "file_citation", "file_id": "f", "filename": "prices.pdf", "index": 3}
+    answer["content"][0]["annotations"] = [cited, cited]
+    provider.will(responds(search, ran, answer))
+    trace = chat.ask()
+    assert provider.requests[0]["include"][:2] == [
+        "web_search_call.action.sources",
+        "code_interpreter_call.outputs",
+    ]
+    assert "example.org/a" in trace.calls[0].output and '"logs": "42"' in trace.calls[1].output
+    assert [(file.name, bytes(file.data)) for file in Attachment.objects.all()] == [
+        ("image-1.png", b"\0\0\0")
+    ]
+    for page in ("", "replay/"):
+        assert as_user(chat.user).get(f"/c/{chat.pk}/{page}").text.count("prices.pdf") == 1
+
+
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        "Your organization must be verified to generate reasoning summaries.",
+        "Unsupported parameter: 'reasoning' is not supported with this model.",
+    ],
+)
+def test_a_summary_of_the_reasoning_is_asked_for_until_it_is_refused(chat, provider, refusal):
+    provider.will(refuses(refusal), *[responds(message("Hi"))] * 2)
+    assert chat.ask().answer == chat.ask().answer == "Hi"
+    assert [request.get("reasoning") for request in provider.requests] == [{"summary": "auto"}, None, None]
+
+
+def test_options_written_for_chat_completions_work_too(chat, provider, assistant):
+    Assistant.objects.update(options={"max_tokens": 50, "reasoning_effort": "low"})
+    provider.will(responds(message("Hi")))
+    chat.ask()
+    (sent,) = provider.requests
+    assert (sent["max_output_tokens"], sent["reasoning"]) == (50, {"summary": "auto", "effort": "low"})
+    assert not sent.keys() & {"max_tokens", "reasoning_effort"}
+
+
+@pytest.mark.parametrize(
+    ("pause_at", "thinking", "status"), [(1, 20, "done"), (1, 0.4, "failed"), (3, 20, "failed")]
+)
+def test_thinking_may_be_silent_for_longer_than_an_answer(
+    chat, provider, settings, pause_at, thinking, status
+):
+    settings.PROVIDER_SILENCE_SECONDS = 0.3
+    settings.PROVIDER_THINKING_SECONDS = thinking
+    events = responds(THOUGHT, message("Hi"))
+    provider.will([*events[:pause_at], 1.0, *events[pause_at:]])
+    assert chat.ask().turn.status == status

@@ -68,6 +68,8 @@ class Provider(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.replies = []
+        self.listing = Status(200, {"data": [{"id": "scripted"}]})
+        self.paths = []
         self.requests = []
         self.keys = []
         self.violations = []
@@ -84,13 +86,13 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_GET(self):
         self.server.keys.append(self.headers["Authorization"])
-        self.answer(
-            self.server.replies.pop(0) if self.server.replies else Status(200, {"data": [{"id": "scripted"}]})
-        )
+        self.server.last_headers = str(self.headers)
+        self.answer(self.server.listing)
 
     def do_POST(self):
         server = self.server
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        server.paths.append(self.path)
         server.requests.append(body)
         server.keys.append(self.headers["Authorization"])
         server.last_headers = str(self.headers)

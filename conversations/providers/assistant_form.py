@@ -1,22 +1,23 @@
 import copy
 import hashlib
 import json
-from typing import TYPE_CHECKING, Any
-from urllib.parse import urlsplit
+from typing import TYPE_CHECKING, Any, Self
 
 from django import forms
+from django.http import QueryDict
 from django.utils.translation import gettext_lazy as _
 
 from conversations import toolbox
 from conversations.llm.request import GENERAL_CHOICES, Json
 from conversations.llm.text import clean_json
 from conversations.models import Assistant, Provider
+from conversations.providers.provider_form import MODEL_INPUT
+from tools import schemas
 
 if TYPE_CHECKING:
-    ProviderModelForm = forms.ModelForm[Provider]
     AssistantModelForm = forms.ModelForm[Assistant]
 else:
-    ProviderModelForm = AssistantModelForm = forms.ModelForm
+    AssistantModelForm = forms.ModelForm
 
 HOSTED_TOOLS: dict[str, Json] = {
     "web_search": {"type": "web_search"},
@@ -26,52 +27,6 @@ RESERVED_OPTIONS = {
     *("model", "messages", "input", "instructions", "tools", "tool_choice", "functions", "n"),
     *("stream", "stream_options", "store", "previous_response_id", "conversation", "background"),
 }
-MODEL_INPUT = forms.TextInput({"list": "model-list", "autocomplete": "off"})
-
-
-class ProviderForm(ProviderModelForm):
-    key = forms.CharField(
-        label=_("API key"),
-        required=False,
-        widget=forms.PasswordInput({"autocomplete": "new-password"}),
-        help_text=_("Stored encrypted, and never shown again. Local servers need none."),
-    )
-    model = forms.CharField(label=_("Model"), required=False, max_length=200, widget=MODEL_INPUT)
-    field_order = ["name", "base_url", "key", "api", "model"]
-
-    class Meta:
-        model = Provider
-        fields = ["name", "base_url", "api"]
-
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        if self.instance.encrypted_key:
-            self.fields["key"].help_text = _(
-                "Leave this empty to keep the stored key. A new base URL clears it."
-            )
-
-    def clean_base_url(self) -> str:
-        url: str = self.cleaned_data["base_url"].rstrip("/")
-        try:
-            parts = urlsplit(url)
-            valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-        except ValueError:
-            valid = False
-        if not valid or parts.username or parts.query or parts.fragment or " " in url:
-            raise forms.ValidationError(
-                _("Give an http:// or https:// address, without a password or a query.")
-            )
-        if "YOUR-RESOURCE" in url:
-            raise forms.ValidationError(_("Put your resource's name in place of YOUR-RESOURCE."))
-        return url.removesuffix("/chat/completions").removesuffix("/responses")
-
-    def clean_key(self) -> str:
-        key: str = self.cleaned_data["key"].removeprefix("Bearer ")
-        if not (key.isascii() and key.isprintable()):
-            raise forms.ValidationError(_("The API key contains an invalid character. Copy it again."))
-        if key or self.cleaned_data.get("base_url") != self.instance.base_url:
-            self.instance.set_key(key)
-        return key
 
 
 class AssistantForm(AssistantModelForm):
@@ -139,6 +94,17 @@ class AssistantForm(AssistantModelForm):
             pk__in=[*usable, self.instance.provider_id or 0], archived_at=None
         )
 
+    @classmethod
+    def for_a_test(cls, data: QueryDict) -> Self:
+        """What was typed, on an assistant that is never saved, so that its name does not matter."""
+        form = cls(data)
+        for name in ("name", "seen"):
+            del form.fields[name]
+        fields: dict[str, Any] = form.fields
+        fields["tools"].choices += [(name, name) for name in data.getlist("tools")]  # its server may be away
+        fields["tool_choice"].required = False
+        return form
+
     def clean_name(self) -> str:
         name: str = self.cleaned_data["name"]
         if Assistant.objects.filter(name=name, archived_at=None).exclude(pk=self.instance.pk).exists():
@@ -158,6 +124,8 @@ class AssistantForm(AssistantModelForm):
             raise forms.ValidationError(_("Give a JSON object."))
         if reserved := sorted(RESERVED_OPTIONS & options.keys()):
             raise forms.ValidationError(_("Tracechat sets these itself: %s") % ", ".join(reserved))
+        if not isinstance(options.get("include", []), list):
+            raise forms.ValidationError(_('"include" must be a list.'))
         return options
 
     def clean_answer_schema(self) -> str:
@@ -173,6 +141,8 @@ class AssistantForm(AssistantModelForm):
             ) from None
         if text and not (isinstance(schema, dict) and "type" in schema):
             raise forms.ValidationError(_('The schema needs a "type", usually "object".'))
+        if dangling := schemas.dangling_references(schema):
+            raise forms.ValidationError(_("The schema refers to %s, which is not in it.") % dangling[0])
         return text
 
     def clean(self) -> None:
@@ -180,7 +150,7 @@ class AssistantForm(AssistantModelForm):
         self._check_that_nobody_saved_meanwhile()
         data = self.cleaned_data
         provider = data.get("provider")
-        choice = data.get("tool_choice", "auto")
+        choice = data.get("tool_choice") or "auto"
         if provider and provider.kind != Provider.Kind.ENVIRONMENT and not data.get("model"):
             self.add_error("model", _("Choose a model, or type its name."))
         offered = list(data.get("tools", []))
@@ -192,7 +162,7 @@ class AssistantForm(AssistantModelForm):
 
     def _check_that_nobody_saved_meanwhile(self) -> None:
         """An old form would undo their change, which may have been to take a tool away."""
-        if self.cleaned_data.get("seen") in ("", self.initial["seen"]):
+        if self.cleaned_data.get("seen", "") in ("", self.initial["seen"]):
             return
         differing = ", ".join(str(self[name].label) for name in self.changed_data if name != "seen")
         message = _(
