@@ -13,7 +13,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from conversations import erasure
-from conversations.models import Conversation, Message, Round, Snapshot, ToolCall, Turn
+from conversations.models import Attachment, Conversation, Message, Round, Snapshot, ToolCall, Turn
 from conversations.models.transactions import write_in_steps
 from conversations.refusals import Refused
 
@@ -32,6 +32,8 @@ class Rows:
     messages: list[Message] = field(default_factory=list)
     rounds: list[Round] = field(default_factory=list)
     calls: list[ToolCall] = field(default_factory=list)
+    attachments: list[Attachment] = field(default_factory=list)
+    head: Turn | None = None
 
 
 def save(user: User, imports: Sequence[Rows]) -> list[Conversation]:
@@ -72,6 +74,7 @@ def _steps(imports: Sequence[Rows]) -> Iterator[Step]:
     yield from _inserts([row for each in imports for row in each.messages], Message.objects.bulk_create)
     yield from _inserts([row for each in imports for row in each.rounds], _insert_rounds)
     yield from _inserts([row for each in imports for row in each.calls], ToolCall.objects.bulk_create)
+    yield from (attachment.save for each in imports for attachment in each.attachments)
     yield from (partial(_set_head, each) for each in imports)
 
 
@@ -89,7 +92,7 @@ def _insert_rounds(rounds: list[Round]) -> None:
 
 
 def _set_head(rows: Rows) -> None:
-    rows.conversation.head = rows.turns[-1]
+    rows.conversation.head = rows.head
     rows.conversation.save(update_fields=["head"])
 
 

@@ -104,6 +104,7 @@ def tokens(log: LogFilter) -> dict[str, list[Json]]:
     }
     chosen = {lookup: log.given[name] for name, lookup in lookups.items() if name in log.given}
     rounds = Round.objects.filter(log.within_period("started_at"), started_at__isnull=False, **chosen)
+    rounds = rounds.exclude(turn__assistant=None, turn__conversation__origin="import")  # paid for elsewhere
     unreported = Count("pk", filter=Q(input_tokens=None) | Q(output_tokens=None))
     sums = {
         "requests": Count("pk"),

@@ -50,13 +50,15 @@ def freeze(path: list[int], with_outputs: bool) -> list[Json]:
         output = (
             _copy(row, OUTPUT_FIELDS) | {"output": outputs.get(row.pk, row.preview)} if with_outputs else {}
         )
-        return _copy(row, CALL_FIELDS) | output
+        hosted = {"origin": ToolCall.Origin.PROVIDER} if row.is_hosted else {}
+        return _copy(row, CALL_FIELDS) | hosted | output
 
     def round_(row: Round, trace: Trace) -> Json:
         said = {
             "text": trace.said(row).text,
             "was_kept": row.message_id is not None,
             "cut_calls": row.draft.get("calls", []),
+            "citations": row.citations,
         }
         return _copy(row, ROUND_FIELDS) | said | {"calls": [call(each) for each in trace.calls_of(row)]}
 
@@ -90,6 +92,7 @@ def _trace(turn: Json, ids: Iterator[int]) -> Trace:
         round_ = Round(
             pk=pk, message_id=pk if data["was_kept"] else None, draft=draft, **_restore(data, ROUND_FIELDS)
         )
+        round_.response = {"citations": data.get("citations", [])}
         trace.rounds.append(round_)
         for fields in data["calls"]:
             call = ToolCall(pk=next(ids), round_id=pk, **_restore(fields, tuple(fields)))

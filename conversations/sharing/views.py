@@ -16,6 +16,7 @@ from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
 from conversations.actions import own_conversation
+from conversations.interchange.archive_export import as_archive
 from conversations.interchange.importing import import_file
 from conversations.interchange.openai_export import as_openai
 from conversations.llm.request import Json
@@ -126,6 +127,8 @@ def export(request: Request, pk: uuid.UUID, kind: str) -> HttpResponse:
         case "json":
             exported = as_openai(conversation, with_private_prompt=False)
             return download(json.dumps(exported, ensure_ascii=False, indent=1), name, "application/json")
+        case "archive":
+            return download(as_archive(conversation), f"{title[:50]}.tracechat.json", "application/json")
     raise Http404
 
 

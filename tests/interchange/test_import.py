@@ -93,11 +93,11 @@ def test_each_form_of_file(user, data, count):
     ("second_line", "place"),
     [
         (b'{"messages": [}', "Line 2, column 15"),
-        (b'{"messages": [{"role": "robot", "content": ""}]}', r"line 2, messages\[0\].role"),
+        (b'{"messages": [{"role": "robot", "content": ""}]}', r"line 2, messages\[0\]: the role “robot”"),
         (b'[{"role": "user", "text": "Hi"}]', r"line 2, messages\[0\].*content"),
         (b'[{"role": "tool", "content": "x"}]', r"line 2, messages\[0\]: this result answers no call"),
         (b'{"messages": []}', "line 2: there is no user"),
-        (b"7", "line 2, messages"),
+        (b"7", "line 2: there is no list"),
         ("北京".encode("gbk"), "Line 2 is not UTF-8"),
         (b"[" * 100_000, "nested too deeply"),
         (json.dumps([REPRS[1]] * 9997).encode(), "more than 10000 messages"),

@@ -23,6 +23,7 @@ from conversations.models import (
     Assistant,
     Attachment,
     Conversation,
+    Message,
     Note,
     Provider,
     Share,
@@ -137,3 +138,16 @@ def test_unfinished_turns_carry_on(released, provider):
     assert chat.decide(waiting).calls[0].status == "succeeded"
     assert chat.run(titled("Cut by a crash").head).calls[0].status == "interrupted"
     assert chat.run(titled("Still queued").head).answer == "OK."
+
+
+def test_reasoning_leaves_old_answers_and_only_imported_turns_stop_being_stopped(transactional_db):
+    load_as_released()
+    answer = Message.objects.filter(role="assistant").earliest("pk").pk
+    Message.objects.filter(pk=answer).update(content="<think>\nHm\n</think>\n\nHi", reasoning="")
+    Turn.objects.filter(status="done").update(status="stopped")
+    call_command("migrate", verbosity=0)
+    assert Message.objects.values_list("content", "reasoning").get(pk=answer) == ("Hi", "Hm")
+    origins = Turn.objects.values_list("conversation__origin", flat=True)
+    assert set(origins.filter(status="done")) == {"import"} and "import" not in origins.filter(
+        status="stopped"
+    )

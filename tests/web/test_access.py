@@ -31,6 +31,7 @@ ROUTES = {
     "GET /c/{conversation}/share/": OWNER,
     "POST /c/{conversation}/share/": OWNER,
     "GET /c/{conversation}/export.json": OWNER,
+    "GET /c/{conversation}/export.archive": OWNER,
     "POST /turns/{turn}/stop/": OWNER,
     "POST /turns/{turn}/retry/": OWNER,
     "POST /turns/{turn}/branch/": OWNER,
@@ -57,6 +58,7 @@ ROUTES = {
     "GET /tools/": SIGNED_IN,
     "GET /tools/rich/?again={call}": ADMIN,
     "GET /models/": ADMIN,
+    "POST /models/notices/": ADMIN,
     "GET /models/connect/": ADMIN,
     "GET /models/providers/{provider}/": ADMIN,
     "POST /models/providers/{provider}/delete/": ADMIN,
@@ -91,6 +93,7 @@ def ids(chat, provider, assistant, as_user):
     as_user(chat.user).post(
         f"/c/{chat.pk}/share/", {"last_turn": trace.turn.pk, "outputs": "on", "audience": "anyone"}
     )
+    assistant.provider.remember_catalogue({})  # or its notices would need a running server
     rows = {"turn": trace.turn, "round": trace.rounds[0], "call": trace.calls[0], "assistant": assistant}
     rows |= {"provider": assistant.provider, "file": Attachment.objects.first(), "share": Share.objects.get()}
     return {name: row.pk for name, row in rows.items()} | {

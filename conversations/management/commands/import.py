@@ -10,7 +10,7 @@ from conversations.refusals import Refused
 
 
 class Command(BaseCommand):
-    help = "Import OpenAI-format conversations from a JSON or JSONL file."
+    help = "Import other programs' logs, or archives, from a JSON or JSONL file."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("file", type=Path)
