@@ -9,6 +9,13 @@ services:
       TRACECHAT_SECRET_KEY: ${TRACECHAT_SECRET_KEY:?}
       DATABASE_URL: postgres://postgres:${POSTGRES_PASSWORD:?}@postgres/postgres
       REDIS_URL: redis://redis
+      TRACECHAT_DATA_DIR: /home/tracechat/data
+    volumes:
+      # Your tools and MCP file. Paths in .env, such as local/tools.py, then mean the same in and out of Docker.
+      - ./local:/home/tracechat/local:ro
+      - data:/home/tracechat/data
+    # For a model that runs on the host.
+    extra_hosts: ["host.docker.internal:host-gateway"]
     depends_on:
       postgres: { condition: service_healthy }
       redis: { condition: service_started }
@@ -33,4 +40,5 @@ services:
     restart: unless-stopped
 
 volumes:
+  data:
   database:

@@ -8,7 +8,7 @@ wait_for() { curl --silent --fail --output /dev/null --retry 60 --retry-delay 1 
 install_programs() {
   apt-get update -qq
   DEBIAN_FRONTEND=noninteractive apt-get install -y -qq \
-    chromium curl fonts-noto-cjk gettext make nginx-light openssl postgresql redis-server >/dev/null
+    chromium curl fonts-noto-cjk gettext make nginx-light openssl pgbouncer postgresql redis-server >/dev/null
   command -v npm >/dev/null || apt-get install -y -qq npm >/dev/null
 }
 
@@ -35,6 +35,8 @@ install_mcp_servers() {
   export TEST_MCP_SERVERS=$work/mcp
   .venv/bin/uv venv --quiet --python .venv/bin/python "$work/mcp"
   .venv/bin/uv pip install --quiet --python "$work/mcp" mcp-server-time
+  .venv/bin/uv venv --quiet --python .venv/bin/python "$work/mcp/old"
+  .venv/bin/uv pip install --quiet --python "$work/mcp/old" mcp==1.6.0 'pydantic<2.12' 'pydantic-settings<2.11'
   npm install --silent --prefix "$work/mcp" @modelcontextprotocol/server-{filesystem,everything}
 }
 

@@ -1,7 +1,7 @@
 """Brings the database up to this code's version, before a command uses it."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, closing, contextmanager
 
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
@@ -28,12 +28,16 @@ def migrate() -> None:
 
 @contextmanager
 def _one_process_at_a_time() -> Iterator[None]:
-    with FileLock(settings.DATA_DIR / "start.lock"), connection.cursor() as cursor:
+    with FileLock(settings.DATA_DIR / "start.lock"), ExitStack() as stack:
         if connection.vendor == "postgresql":
-            cursor.execute(f"SET lock_timeout = 0; SELECT pg_advisory_lock({POSTGRESQL_LOCK})")
+            # A pooler keeps a lock only within a transaction, and migrations have their own.
+            holder = stack.enter_context(closing(connection.copy()))
+            holder.set_autocommit(False)
+            holder.cursor().execute(
+                "SET LOCAL lock_timeout = 0; SET LOCAL idle_in_transaction_session_timeout = 0; "
+                f"SELECT pg_advisory_xact_lock({POSTGRESQL_LOCK})"
+            )
         yield
-        if connection.vendor == "postgresql":
-            cursor.execute(f"RESET lock_timeout; SELECT pg_advisory_unlock({POSTGRESQL_LOCK})")
 
 
 def _refuse_a_newer_database(loader: MigrationLoader) -> None:

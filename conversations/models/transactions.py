@@ -13,6 +13,8 @@ T = TypeVar("T")
 WORK_SECONDS = 0.1
 REST_SECONDS = 0.03
 POSTGRESQL_DISK_FULL = "53100"
+# A host that freezes in a transaction must not keep its turns locked against the others.
+POSTGRESQL_LIMITS = "SET LOCAL idle_in_transaction_session_timeout = '10s'; SET LOCAL lock_timeout = '5s'"
 
 _sqlite_writer = threading.RLock()
 # Set by a write that found no room, and cleared by the health check once there is some.
@@ -25,8 +27,12 @@ def writing() -> Iterator[None]:
     queue = connection.vendor == "sqlite"
     if queue and not _sqlite_writer.acquire(timeout=5):
         raise OperationalError("database is locked")
+    needs_limits = not (queue or connection.in_atomic_block)
     try:
         with transaction.atomic(savepoint=False):
+            if needs_limits:
+                with connection.cursor() as cursor:
+                    cursor.execute(POSTGRESQL_LIMITS)
             yield
     except OperationalError as error:
         if is_disk_full(error):

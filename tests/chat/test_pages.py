@@ -90,4 +90,4 @@ def test_a_turn_with_four_calls_makes_this_many_queries(chat, provider, monkeypa
     turn = chat.send()
     monkeypatch.setattr(CursorWrapper, "_execute_with_wrappers", counted)
     chat.run(turn)
-    assert sum(sql != "BEGIN IMMEDIATE" for sql in statements) == 32
+    assert sum(not sql.startswith(("BEGIN", "SET LOCAL")) for sql in statements) == 32

@@ -1,9 +1,13 @@
 """What docs/deployment.md tells people to do."""
 
 import json
+import os
 import sqlite3
 import ssl
 import subprocess
+import tempfile
+import threading
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -84,3 +88,44 @@ def test_a_sqlite_backup_moves_to_postgresql_whole(transactional_db, provider, t
     assert bytes(Attachment.objects.get(name="北京.png").data).startswith(b"\x89PNG")
     assert Provider.objects.get(name="Mine").endpoint().key == KEY
     assert manage("ask", "More", "--conversation", conversation, OPENAI_BASE_URL=provider.url).returncode == 0
+
+
+@pytest.fixture
+def pooler(transactional_db):
+    """PgBouncer in transaction mode, which gives each transaction another of its connections."""
+    needs(connection.vendor == "postgresql", "Set TEST_DATABASE_URL: see docs/contributing.md")
+    command = [needs(program("pgbouncer", "/usr/sbin/pgbouncer"), "Install PgBouncer")]
+    direct = connection.settings_dict
+    port = free_port()
+    with tempfile.NamedTemporaryFile("w") as users, tempfile.NamedTemporaryFile("w") as config:
+        print(f'"{direct["USER"]}" "{direct["PASSWORD"]}"', file=users, flush=True)
+        lines = [
+            f"[databases]\npooled = host={direct['HOST']} port={direct['PORT']} dbname={direct['NAME']}",
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =",
+            f"auth_type = trust\nauth_file = {users.name}\npool_mode = transaction\nserver_round_robin = 1",
+        ]
+        print(*lines, sep="\n", file=config, flush=True)
+        for file in (users, config):
+            Path(file.name).chmod(0o644)
+        command += ["--user", "nobody"] if os.geteuid() == 0 else []
+        with subprocess.Popen([*command, config.name], stderr=subprocess.PIPE, text=True) as process:
+            next(line for line in process.stderr if "process up" in line)
+            threading.Thread(target=process.stderr.read, daemon=True).start()
+            yield f"postgres://{direct['USER']}@127.0.0.1:{port}/pooled?pgbouncer=true"
+            process.kill()
+
+
+def test_everything_works_through_a_pooler_and_leaves_it_nothing(pooler, servers, user, assistant, provider):
+    provider.will(calls(("ping", {})))
+    visitor = Visitor(servers(DATABASE_URL=pooler), user)
+    with visitor.socket() as socket:
+        visitor.send(assistant)
+        frames_until(socket, 'data-status="done"')
+    assert manage("ask", "Again", DATABASE_URL=pooler).returncode == 0
+    assert '"ping"' in manage("dumpdata", "conversations.toolcall", DATABASE_URL=pooler).stdout
+    with connection.cursor() as cursor:
+        cursor.execute(
+            "SELECT count(*) FROM pg_locks JOIN pg_database ON database = pg_database.oid"
+            " WHERE locktype = 'advisory' AND datname = current_database()"
+        )
+        assert cursor.fetchone() == (0,)
