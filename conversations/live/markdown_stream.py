@@ -16,6 +16,9 @@ MARKER = "<!--open-->"
 LONG_BLOCK = 600
 # Up to this much text takes about a millisecond.
 QUICK_CHARS = 5000
+# A formula may hold blank lines. These two bound the work of finding where it ends.
+LONGEST_WAIT_FOR_A_FORMULA = 3 * formulas.MAX_CHARS
+MAX_FORMULA_CHECKS = 12
 Write = tuple[str, str]
 
 # The quantifiers are possessive wherever backtracking would make the time grow faster than the text.
@@ -160,7 +163,7 @@ def _is_balanced(source: str) -> bool:
 
 
 def _ends_in_formula(block: str) -> bool:
-    return len(block) < 3 * formulas.MAX_CHARS and Masked(block).ends_in_formula
+    return len(block) <= LONGEST_WAIT_FOR_A_FORMULA and Masked(block).ends_in_formula
 
 
 def _end_of_finished_blocks(source: str, position: int) -> int:
@@ -176,6 +179,7 @@ def _block_end(source: str, position: int) -> int | None:
     first = previous = fence = ""
     is_code_block = False
     start = position
+    checks = 0
     for found in LINE.finditer(source, position):
         line = found[0]
         if fence:
@@ -185,8 +189,12 @@ def _block_end(source: str, position: int) -> int | None:
                     return position + len(line)
         elif line.strip():
             is_next_block = first and not line[0].isspace() and _starts_block(line, previous, first)
-            if is_next_block and not _ends_in_formula(source[start:position]):
-                return position
+            if is_next_block:
+                checks += 1
+                if position - start > LONGEST_WAIT_FOR_A_FORMULA:
+                    return position
+                if checks <= MAX_FORMULA_CHECKS and not Masked(source[start:position]).ends_in_formula:
+                    return position
             if not first:
                 first = line
                 is_code_block = bool(FENCE.match(line))

@@ -20,10 +20,11 @@ LINE_START = re.compile(r"(?:\A|\n)[ \t>]*+(?:(?:[-*+]|\d{1,9}[.)]) ++)?\Z")
 LINE_END = re.compile(r"[ \t\r]*+(?:\n|\Z)")
 BLANK_LINE = re.compile(r"\n[ \t\r>]*+\n")
 QUOTE_MARKS = re.compile(r"\n[ \t]*+>(?: ?>)*+")
-COMMAND = re.compile(r"\\[a-zA-Z{]")
+COMMAND = re.compile(r"\\[a-zA-Z{%$,]")
 RELATION = re.compile(r"[\^=<>]|_[{\w]")
-PROSE = re.compile(r"\b[a-zA-Z]{2,}+ [a-zA-Z]{2}|[，。；：！？、（）]|\*\*")
+PROSE = re.compile(r"\b[a-zA-Z]{2,}+ [a-zA-Z]{2}| (?:and|or|to|vs|per|for|now) |[，。；：！？、（）]|\*\*")
 PLAIN_SYMBOLS = re.compile(r"[A-Za-z0-9α-ωΑ-Ω(\[|+-][A-Za-z0-9α-ωΑ-Ω ()\[\]|+*/,.:'!%°×·-]*+")
+MACRO = re.compile(r"\\([gex]?def|let|[a-z]*command|Declare[A-Za-z]*)(?![A-Za-z])")
 ATTRIBUTE = re.compile(r' (style|id)="([^"<>]*+)"(?=[^<>]*+>)')
 
 
@@ -40,10 +41,10 @@ def read(source: str, start: int, opener: str) -> Formula | None:
     is_block = opener not in ("$", r"\(")
     is_certain = _is_certain(source, start, opener)
     closer = _closer(opener)
-    length = text.find(closer, len(opener))
+    length = _find_closer(text, opener)
     if length < 0:
-        is_unfinished = is_certain and start + len(text) == len(source)
-        return Formula(start + len(text.rstrip()), "", is_block) if is_unfinished else None
+        paragraph = BLANK_LINE.split(text, maxsplit=1)[0].rstrip()
+        return Formula(start + len(paragraph), "", is_block) if is_certain else None
     end = start + length + len(closer)
     latex = text[len(opener) : length] if opener in CLOSERS else text[: length + len(closer)]
     if "`" in latex or not latex.strip():
@@ -56,7 +57,7 @@ def read(source: str, start: int, opener: str) -> Formula | None:
 def may_close_later(source: str, start: int, opener: str) -> bool:
     """Whether more text could still make a formula of this opening delimiter."""
     text = _reach(source, start, opener)
-    return start + len(text) == len(source) and text.find(_closer(opener), len(opener)) < 0
+    return start + len(text) == len(source) and _find_closer(text, opener) < 0
 
 
 def to_html(latex: str, is_block: bool, source: str) -> str:
@@ -74,22 +75,26 @@ def _closer(opener: str) -> str:
     return CLOSERS.get(opener) or opener.replace("begin", "end")
 
 
+def _find_closer(text: str, opener: str) -> int:
+    return text.replace("\\$", "  ").find(_closer(opener), len(opener))
+
+
 def _reach(source: str, start: int, opener: str) -> str:
     """The text in which the formula would have to end."""
     if opener == "$":
         return source[start : start + MAX_CHARS_BETWEEN_DOLLARS].partition("\n")[0]
     text = source[start : start + MAX_CHARS]
-    if "\n" in text and not _is_certain(source, start, opener) and (blank := BLANK_LINE.search(text)):
+    may_have_gaps = LINE_END.match(source, start + len(opener)) or _is_certain(source, start, opener)
+    if "\n" in text and not may_have_gaps and (blank := BLANK_LINE.search(text)):
         return text[: blank.start()]
     return text
 
 
 def _is_certain(source: str, start: int, opener: str) -> bool:
-    """An environment, or a delimiter that has a line to itself."""
-    if opener not in CLOSERS:
-        return True
-    is_last = opener != "$" and LINE_END.match(source, start + len(opener))
-    return bool(is_last and LINE_START.search(source, max(0, start - 40), start))
+    """An environment that begins a line, or a delimiter that has one to itself."""
+    if opener == "$" or (opener in CLOSERS and not LINE_END.match(source, start + len(opener))):
+        return False
+    return bool(LINE_START.search(source, max(0, start - 40), start))
 
 
 def _is_quoted(source: str, start: int) -> bool:
@@ -119,6 +124,8 @@ def _reads_as_one(opener: str, latex: str, before: str, after: str) -> bool:
 
 def _is_shallow(latex: str) -> bool:
     depths = accumulate(1 if brace == "{" else -1 for brace in re.findall(r"(?<!\\)[{}]", latex))
+    if MACRO.search(latex):  # it could grow to any depth
+        return False
     return (
         len(latex) <= MAX_CHARS and latex.count("\\") <= MAX_COMMANDS and max(depths, default=0) <= MAX_DEPTH
     )
@@ -142,4 +149,4 @@ def _allowed_attribute(match: re.Match[str]) -> str:
 
 @cache
 def _converter() -> LatexToMathML:
-    return LatexToMathML(fancy_error=False, allow_unreliable_rendering=True, max_expansions=0)
+    return LatexToMathML(fancy_error=False, allow_unreliable_rendering=True, max_expansions=MAX_COMMANDS)

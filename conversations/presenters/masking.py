@@ -18,34 +18,38 @@ OPEN = "\ufdd0"
 CLOSE = "\ufdd1"
 MAX_CODE_SPAN_CHARS = 4000
 
-SUSPECT = re.compile(r"[~$\\*<_|\ufdd0]|://|www\.|```math")
+SUSPECT = re.compile(r"[~$\\*<_|]|://|\]:|www\.|```math")
+FORGED_OPEN = re.compile(rf"{OPEN}|&#(?:x0*fdd0|0*64976);", re.IGNORECASE)
+PYTHON_NAMES = (
+    "init|main|name|all|file|dict|class|str|repr|call|doc|new|slots|pycache|future|version|tests|proto"
+)
 URL_CHARACTERS = r"[A-Za-z0-9._~:/?#@!$&'*+,;=%-]"
-# Chinese puts no space after an address. Its words belong to one only where they begin a part of the path
-# or the query. Accented letters always do.
+# Chinese puts no space after an address, so this stops at its words. Accented letters belong to one.
 ADDRESS = rf"""
     (?<![A-Za-z0-9@./])(?:(?:https?|ftp)://|www\.)(?:[A-Za-z0-9]|\[[0-9a-f:]++\])[A-Za-z0-9.:@_-]*+/?
     (?:{URL_CHARACTERS} | [\u00c0-\u024f] | (?<=[A-Za-z0-9])/\w++ | \([\w%.,+-]*+\) | \[[\w]*+\])*+
 """
 WORDS_IN_ADDRESS = re.compile(rf"(?:\w++(?:{URL_CHARACTERS}|\(\w*+\))*+)++")
+# A line such as "[1]: address" would vanish, and change text that has already streamed. So it stays text.
 TOKEN = re.compile(
     rf"""
-    (?=[`~$\\*<\]_hfw\ufdd0])
+    (?=[`~$\\*<\]:_hfw])
     (?:
-        (?P<bar> `++ | ~~++ )
+        (?P<run> `++ | ~~++ )
       | (?P<formula> {formulas.OPENER} )
+      | (?P<path> (?<=\b[A-Za-z]):\\(?![\\(\[])[^\s`|*]*+ | (?<!\S)\\\\[\w.-]++\\(?!\\)[^\s`|*]*+ )
       | (?P<explicit> \\[^\w\s] | \]\([ ]*+(?:<[^<>\n]*+>|(?:[^\s()]|\([^\s()]*+\)){{0,2000}}+(?=[\s)]))
-            | \]:[ ]*+(?=https?://[!-~]++(?:[ ]++["'(].*+)?$)\S++ | <[a-z]++:[^\s<>]*+> )
+            | <[a-z]++:[^\s<>]*+> )
       | (?P<address> {ADDRESS} )
       | (?P<stars> \*++ )
-      | (?P<literal> ~ | (?<!\w)__[a-z]++(?:_[a-z]++)*+__ | <(?=[A-Za-z/!?])(?![^\s<>@]++@) | \ufdd0 )
+      | (?P<literal> ~ | (?<=\]): | (?<!\w)__(?:{PYTHON_NAMES})__ | (?<!\w)__[a-z]++__(?=\(|\.[a-z])
+            | <(?=[A-Za-z/!?])(?![^\s<>@]++@) )
     )""",
     re.VERBOSE | re.MULTILINE,
 )
 WORDS_BEFORE = re.compile(r"[^\s，。]*+\Z")
 WORDS_AFTER = re.compile(r"[^\s，。]{0,30}")
-ANY_PLACEHOLDER = re.compile(OPEN)
 BAR = re.compile(r"(?<!\\)\|")
-BAR_OR_PLACEHOLDER = re.compile(rf"{BAR.pattern}|{OPEN}")
 # A row of hyphens and bars, and the rows under it.
 TABLE = re.compile(r"^(?=[^\n|]*+\|)([ >|:]*+-[ |:-]*+)((?:\n[^\n|]*+\|.*+)++)", re.MULTILINE)
 PLACE = re.compile(rf"<(/?)(a|code|img)\b[^>]*+>|{OPEN}(\d++){CLOSE}")
@@ -60,6 +64,8 @@ class Piece(NamedTuple):
 
 class Masked:
     def __init__(self, source: str) -> None:
+        if "&#" in source or OPEN in source:
+            source = FORGED_OPEN.sub("\ufffd", source)
         self.source = source
         # Whether the text stops where more of it could complete a formula.
         self.ends_in_formula = False
@@ -93,7 +99,7 @@ class Masked:
     def _read(self, token: re.Match[str]) -> int:
         """Returns where to go on."""
         match token.lastgroup:
-            case "bar":
+            case "run":
                 return self._read_code(token)
             case "formula":
                 return self._read_formula(token)
@@ -101,7 +107,7 @@ class Masked:
                 return self._read_address(token)
             case "stars" if self._is_arithmetic(token):
                 self._hide(token.start(), token.end())
-            case "literal":
+            case "literal" | "path":
                 self._hide(token.start(), token.end())
         return token.end()
 
@@ -114,21 +120,24 @@ class Masked:
         return end
 
     def _read_code(self, token: re.Match[str]) -> int:
+        """Code stays as it is, but for a bar that would split a table's cell."""
         source = self.source
-        bar = token[0]
-        if len(bar) >= 3 and formulas.LINE_START.search(source, max(0, token.start() - 40), token.start()):
+        run = token[0]
+        if len(run) >= 3 and formulas.LINE_START.search(source, max(0, token.start() - 40), token.start()):
             line_end = source.find("\n", token.end())
             info = source[token.end() : line_end if line_end >= 0 else None]
             if "`" not in info:
                 return self._read_fence(token, info)
-        if bar[0] == "~":
+        if run[0] == "~":
             return token.end()
-        closer = re.compile(rf"(?<!`){bar}(?!`)|\n[ \t]*\n")
+        closer = re.compile(rf"(?<!`){run}(?!`)|\n[ \t]*\n")
         found = closer.search(source, token.end(), token.end() + MAX_CODE_SPAN_CHARS)
-        if not found or found[0] != bar:
+        if not found or found[0] != run:
             return token.end()
-        is_one_line = source.find("\n", token.end(), found.end()) < 0
-        return self._skip(token.end(), found.end(), BAR_OR_PLACEHOLDER if is_one_line else ANY_PLACEHOLDER)
+        if source.find("\n", token.end(), found.end()) < 0:
+            for bar in BAR.finditer(source, token.end(), found.end()):
+                self._hide(*bar.span())
+        return found.end()
 
     def _read_fence(self, token: re.Match[str], info: str) -> int:
         start = token.end() + len(info)
@@ -137,13 +146,7 @@ class Masked:
             latex = self.source[start : closer.start()]
             draw = partial(formulas.to_html, latex, True, latex.strip())
             return self._hide(token.start(), closer.end(), draw)
-        return self._skip(token.end(), closer.end() if closer else len(self.source), ANY_PLACEHOLDER)
-
-    def _skip(self, start: int, end: int, hidden: re.Pattern[str]) -> int:
-        """Code stays as it is, but for what would split a table's cell or pass for a placeholder."""
-        for found in hidden.finditer(self.source, start, end):
-            self._hide(*found.span())
-        return end
+        return closer.end() if closer else len(self.source)
 
     def _keep_surplus_cells(self, table: re.Match[str]) -> str:
         """The parser drops the cells that a row has beyond its heading's. They join its last cell."""
@@ -170,10 +173,8 @@ class Masked:
 
     def _read_address(self, token: re.Match[str]) -> int:
         address = token[0]
-        has_path = re.search(r"[^/]/[^/]", address) or "?" in address
-        if has_path and address.endswith(tuple("/=#_")):
-            words = WORDS_IN_ADDRESS.match(self.source, token.end())
-            address += words[0] if words else ""
+        if words := WORDS_IN_ADDRESS.match(self.source, token.end()):
+            address += words[0] if _continues(address, words[0]) else ""
         address = address.partition("**")[0].rstrip("?!.,:;*_~'")
         target = html.escape(address if "://" in address[:8] else f"http://{address}")
         link = f'<a href="{target}">{html.escape(address)}</a>'
@@ -201,8 +202,17 @@ def _is_operator(stars: str, before: str, after: str, could_close: bool) -> bool
     if not (re.fullmatch(r"[\w)\]%）]", left) and re.fullmatch(r"[\w($¥（-]", right)):
         return False
     if could_close:
-        return left.isdigit() and right.isdigit()
-    if len(stars) == 1:  # Chinese has emphasis inside a run of words too
-        return (left + right).isascii() or bool(re.search(r"[\d=＝]", before + after))
+        return stars == "*" and left.isdigit() and right.isdigit()
+    if stars == "*":  # Chinese has emphasis inside a run of words too
+        is_sum = re.search(r"[=＝]", before + after) or re.search(r"\d|[长宽高]{2}", left + right)
+        return (left + right).isascii() or bool(is_sum)
     is_operand = re.search(r"(\d|\)|(?<![A-Za-z])[a-z])\Z", before) and re.match(r"[\d(-]|[a-z]\b", after)
     return bool(is_operand) or (len(stars) > 3 and (left + right).isascii())
+
+
+def _continues(address: str, words: str) -> bool:
+    """Chinese belongs to an address where it begins a part of the path or the query, or names a file."""
+    _host, slash, path = address.split("://", 1)[-1].partition("/")
+    begins_a_part = (path or "?" in address) and address.endswith(tuple("/=#_"))
+    names_a_file = slash and "://" not in words and re.search(r"\.[a-z][a-z0-9]{1,4}\b", words)
+    return bool(begins_a_part or names_a_file)

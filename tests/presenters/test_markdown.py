@@ -54,7 +54,11 @@ def text_of(markup):
         "Price ($) and cost ($)",
         "$HOME/$USER and $a_b and $c_d",
         "a <br> outside a table",
-        "\ufdd00\ufdd1 ~",
+        r"C:\Users\me\.ssh\_config or \\nas\share\_a",
+        "It is $1,000 and 5$ more, rated $$ or $$$",
+        "长*宽*高",
+        "[^1]: 张三",
+        "Use \\begin{align} to line them up",
     ],
 )
 def test_text_that_only_looks_like_markup_is_unchanged(source):
@@ -75,7 +79,13 @@ def test_text_that_only_looks_like_markup_is_unchanged(source):
         ("* one\n* 2*3*4", "<li>2*3*4</li>"),
         ("`$a` and `$b~`", "<code>$a</code> and <code>$b~</code>"),
         ("    \\(x\\) ~ https://example.org", "<code>\\(x\\) ~ https://example.org\n</code>"),
-        ("```\n$$\nx\n$$ \ufdd00\ufdd1\n```\n~", "<code>$$\nx\n$$ \ufdd00\ufdd1\n</code>"),
+        ("```\n$$\nx\n$$\n```\n~", "<code>$$\nx\n$$\n</code>"),
+        ("\ufdd00\ufdd1 &#xFDD0;99&#xFDD1; ~3", "\ufffd0\ufdd1 \ufffd99\ufdd1 ~3"),
+        (
+            "请注意*第3条*规定，**Q1**2024，__important__",
+            "<em>第3条</em>规定，<strong>Q1</strong>2024，<strong>important",
+        ),
+        ("$$\n\n# Next", "<h1>Next</h1>"),
         (r"see \[1\] and \(the notes\)", "see [1] and (the notes)"),
         ("| $5 | 10$ |\n|-|-|\n| $$ | $$ |", "<td>$$</td>\n<td>$$</td>"),
         ("|a|\n|-|\n|1<br>2<BR />3 `<br>`|", "<td>1<br>2<br>3 <code>&lt;br&gt;</code></td>"),
@@ -123,7 +133,8 @@ def test_markup_beside_it_still_works(source, expected):
             "https://x.org/（一）",
         ),
         ("<https://x.org/a，b>", "https://x.org/a%EF%BC%8Cb", "https://x.org/a，b"),
-        ("[a][1]\n\n[1]: https://x.org/~a", "https://x.org/~a", "a"),
+        ("[1]: https://x.org/wiki/北京", "https://x.org/wiki/北京", None),
+        ("见https://a.com/2024年报告.pdf，谢谢", "https://a.com/2024年报告.pdf", None),
     ],
 )
 def test_a_link_ends_where_its_address_does(source, address, text):
@@ -146,6 +157,9 @@ def test_a_link_ends_where_its_address_does(source, address, text):
         ("\\begin{align*}\na &= b \\\\\nc &= d\n\\end{align*}", "a=bc=d"),
         (r"$$a &= b \\ c &= d \tag{7}$$", "a=bc=d(7)"),
         ("```math\nx^2\n```", "x2"),
+        (r"$50\%$ of $5 \times 3 = \$15$", "50% of 5×3=$15"),
+        (r"\(a \bmod b\)", "amodb"),
+        ("Then $$\nx = 1\n\n+y\n$$", "Then x=1+y"),
         ("|a|\n|-|\n|$|x|$|", "a\n\n\n\n\n|x|"),
         (r"\(\text{<script>}\)", "<script>"),
     ],
@@ -182,9 +196,7 @@ def test_a_formula_that_does_not_parse_keeps_its_source(source):
     )
 )
 def test_no_placeholder_is_ever_left_in_the_page(pieces):
-    source = "".join(pieces)
-    markup = render(source)
-    assert markup.count("\ufdd0") + markup.count("%EF%B7%90") <= 2 * source.count("\ufdd0")
+    assert not re.search("\ufdd0|%EF%B7%90", render("".join(pieces)))
 
 
 BLOCKS = [
