@@ -64,5 +64,13 @@ def _with_coerced_parts(value: Any, schema: dict[str, Any]) -> Any:
         properties = schema.get("properties", {})
         others = schema.get("additionalProperties")
         others = others if isinstance(others, dict) else {}
-        return {name: coerced(item, properties.get(name, others)) for name, item in value.items()}
+        return {
+            name: coerced(item, properties.get(name, others))
+            for name, item in value.items()
+            if name in schema.get("required", ()) or not _means_left_out(item, properties.get(name, others))
+        }
     return value
+
+
+def _means_left_out(value: object, schema: dict[str, Any]) -> bool:
+    return value is None and not any(_fits(None, option) for option in _options(schema))

@@ -43,7 +43,15 @@ class Tool:
         """Turn what the model wrote into keyword arguments, or raise BadArguments."""
         if self.freeform:
             return dict.fromkeys(self.parameters["properties"], raw)
-        return self.validate(coerced(arguments.decode_object(raw), self.parameters))
+        given = arguments.decode_object(raw)
+        try:
+            return self.validate(given)
+        except arguments.BadArguments:
+            # Only now, since `parameters` says less than the schema, and could spoil what was right.
+            forgiven = coerced(given, self.parameters)
+            if repr(forgiven) == repr(given):
+                raise
+        return self.validate(forgiven)
 
 
 @overload

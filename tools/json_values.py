@@ -3,10 +3,9 @@
 import dataclasses
 import math
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set, ValuesView
 from enum import Enum
 from io import IOBase
-from ipaddress import IPv4Network, IPv6Network
 from itertools import islice
 from typing import Any
 
@@ -30,7 +29,9 @@ def plain(value: Any) -> Any:
     if value is None or kind in (str, int, bool):
         return value
     if kind is float:
-        return value if math.isfinite(value) else None
+        if math.isinf(value):
+            return "Infinity" if value > 0 else "-Infinity"
+        return None if math.isnan(value) else value
     if kind is dict:
         return _record(value.items())
     if kind in (list, tuple):
@@ -44,17 +45,12 @@ def _unwrapped(value: Any) -> Any:
     library = kind.__module__.partition(".")[0]
     if kind.__name__ in MISSING:
         return None
-    if kind.__name__ in WHOLE_AS_TEXT:
+    if kind.__name__ in WHOLE_AS_TEXT or (
+        library in ("numpy", "pandas") and kind.__name__.lower().endswith("dtype")
+    ):
         return str(value)
-    if library == "numpy":  # `tolist` would make nanoseconds of dates, and 0.10000000149 of a float32
-        is_half_float = value.dtype.kind == "f" and value.dtype.itemsize < 8
-        if value.dtype.kind in "Mm" or is_half_float:
-            value = value.astype(str).astype(float if is_half_float else str)
-        return (
-            _records(value.dtype.names, value.tolist())
-            if value.dtype.names and value.ndim
-            else value.tolist()
-        )
+    if library == "numpy" and hasattr(value, "tolist"):
+        return _from_numpy(value)
     if hasattr(kind, "iloc"):
         return _from_pandas(value)
     for method in ("to_dicts", "to_pylist", "to_list", "_asdict"):  # Polars, Arrow, and rows with names
@@ -66,31 +62,45 @@ def _unwrapped(value: Any) -> Any:
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     if isinstance(value, Mapping):
         return dict(value)
-    if hasattr(kind, "keys") and hasattr(kind, "__getitem__") and isinstance(value, Iterable):  # a row
-        return _record(zip(value.keys(), value, strict=True))  # type: ignore[attr-defined]
+    if hasattr(kind, "keys") and kind.__name__.endswith(("Row", "Record")):
+        return _record(zip(value.keys(), value, strict=True))
     if hasattr(kind, "fetchall") and getattr(value, "description", None):
         return _records([column[0] for column in value.description], value.fetchall())
     if isinstance(value, str) and not isinstance(value, Enum):
         return "".join(value)
     if isinstance(value, bytes | bytearray | memoryview):
         return _as_text(bytes(value))
-    if isinstance(value, Iterable) and not isinstance(
-        value, IOBase | type | Enum | IPv4Network | IPv6Network
+    # Other things can be iterated over too, but are more than their items: a file, an email, a response.
+    if isinstance(value, IOBase):
+        _refuse(value)
+    if (
+        isinstance(value, Iterator | Sequence | Set | ValuesView)
+        or hasattr(kind, "fetchall")
+        or hasattr(kind, "values_list")
     ):
         return _items(value)
-    if isinstance(value, IOBase):  # pydantic would read it as a list of lines
-        _refuse(value)
     return to_jsonable_python(value, fallback=_refuse)
 
 
+def _from_numpy(array: Any) -> Any:
+    """`tolist` alone would make nanoseconds of dates, and 0.10000000149 of a float32."""
+    if array.dtype.kind in "Mm":
+        texts = array.reshape(-1).astype(str).astype(object)
+        texts[texts == "NaT"] = None
+        return texts.reshape(array.shape).tolist()
+    if array.dtype.kind == "f" and array.dtype.itemsize != 8:
+        return array.astype(str).astype(float).tolist()
+    return _records(array.dtype.names, array.tolist()) if array.dtype.names and array.ndim else array.tolist()
+
+
 def _from_pandas(table: Any) -> Any:
-    """An index that only numbers the rows is left out. Any other holds data."""
+    """An index that only numbers the rows from 0 is left out. Any other may hold years or ids."""
     index = table.index
-    has_labels = any(index.names) or index.dtype.kind not in "iu"
+    is_numbering = index.dtype.kind in "iu" and not index.name and set(index) == set(range(len(index)))
     if table.ndim == 1:
-        is_numbered = not has_labels and list(index) == list(range(len(index)))
-        return list(table.array) if is_numbered else _record(zip(index, table.array, strict=True))
-    if has_labels:
+        is_in_order = is_numbering and index.is_monotonic_increasing
+        return list(table.array) if is_in_order else _record(zip(index, table.array, strict=True))
+    if not is_numbering:
         table = table.reset_index(allow_duplicates=True)
     columns = [table.iloc[:, n].array for n in range(table.shape[1])]
     return _records(list(table.columns), zip(*columns, strict=True))

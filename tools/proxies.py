@@ -3,7 +3,7 @@
 import ipaddress
 from contextlib import suppress
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import quote, unquote, urlsplit
 from urllib.request import getproxies, proxy_bypass
 
 
@@ -15,8 +15,10 @@ def proxy_for(url: str) -> str | None:
         return None
     if proxy_bypass(parts.netloc.rpartition("@")[2]):
         return None
-    # Desktops write socks:// for SOCKS 5, and people leave the scheme out.
-    return proxy.replace("socks://", "socks5://", 1) if "://" in proxy else f"http://{proxy}"
+    # Desktops write socks:// for SOCKS 5. People leave the scheme out, and a password's symbols unencoded.
+    scheme, rest = proxy.split("://", 1) if "://" in proxy else ("http", proxy)
+    credentials, at, host = rest.rpartition("@")
+    return f"{'socks5' if scheme == 'socks' else scheme}://{quote(unquote(credentials), safe=':')}{at}{host}"
 
 
 def client_options(proxy: str | None) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Rewrites a JSON Schema into the subset that all providers accept. Validation keeps the original."""
 
 import json
+import re
 from collections.abc import Callable
 from typing import Any
 from urllib.parse import unquote
@@ -140,6 +141,11 @@ def _merge(first: Json, second: Json) -> Json:
 
 
 def _resolve(reference: str, root: Json) -> Json:
+    if re.fullmatch(r"#[\w.-]+", reference):
+        definitions = [
+            each for key in ("$defs", "definitions", "properties") for each in _values(root.get(key))
+        ]
+        return next((each for each in definitions if each.get("$anchor") == reference[1:]), {})
     target: Any = root if reference == "#" or reference.startswith("#/") else None
     for part in unquote(reference).split("/")[1:]:
         key = part.replace("~1", "/").replace("~0", "~")
@@ -154,6 +160,10 @@ def _is_json(value: object) -> bool:
         return json.dumps(value, allow_nan=False) != "null"
     except (TypeError, ValueError):  # such as a default of infinity
         return False
+
+
+def _values(schemas: object) -> list[Json]:
+    return [each for each in schemas.values() if isinstance(each, dict)] if isinstance(schemas, dict) else []
 
 
 def _listed(value: object) -> list[Any]:

@@ -229,3 +229,16 @@ def test_typed_and_raw_tools_forgive_the_same(each):
     for wrong in ('{"n": "5.5"}', '{"n": "five"}', '{"on": "maybe"}', '{"id": true}', '{"ids": "1"}'):
         with pytest.raises(BadArguments):
             each.tool.bind(wrong)
+
+
+@pytest.mark.parametrize("each", [typed, raw])
+def test_null_for_what_is_optional_means_left_out(each):
+    bound = each.tool.bind('{"n": null, "ids": null}')
+    assert (bound.get("n", 0), bound["ids"]) == (0, None)
+
+
+def test_arguments_that_fit_are_never_changed():
+    pair = tool(schema={"name": "pair", "parameters": {"properties": {"a": {"prefixItems": [TEXT]}}}})(
+        lambda a: a
+    )
+    assert pair.tool.bind('{"a": ["x", 1]}') == {"a": ["x", 1]}

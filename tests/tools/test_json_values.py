@@ -6,6 +6,7 @@ from collections import Counter, namedtuple
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
+from email.message import EmailMessage
 from enum import IntEnum
 from itertools import count
 
@@ -42,7 +43,9 @@ def outcome_of(value):
 
 VALUES = {
     "a long table": (pd.DataFrame({"n": range(500)}), [{"n": n} for n in range(500)]),
-    "a filtered table": (SALES[SALES["sum"] > 2], [{"city": "北京", "sum": 4}]),
+    "a filtered table": (SALES[SALES["sum"] > 2], [{"index": 2, "city": "北京", "sum": 4}]),
+    "years as the index": (pd.DataFrame({"sales": {2026: float("inf")}}), [{"index": 2026, "sales": "Infinity"}]),
+    "a table's types": (SALES[["sum"]].dtypes, {"sum": "int64"}),
     "a grouped table": (SALES.groupby("city").sum(), [{"city": "Oslo", "sum": 2}, {"city": "北京", "sum": 5}]),
     "two levels of columns": (SALES[:1].groupby("city").agg(["min"]), [{"city": "北京", "sum, min": 1}]),
     "a labelled column": (SALES["city"].value_counts(), {"北京": 2, "Oslo": 1}),
@@ -52,7 +55,7 @@ VALUES = {
         [{"at": "2027-01-04T00:00:00", "n": 2**60, "x": 0.5}, {"at": None, "n": None, "x": None}],
     ),
     "NumPy": ({np.int64(1): [np.float32(0.1), np.bool(True), np.eye(1), np.str_("a")]}, {"1": [0.1, True, [[1]], "a"]}),
-    "NumPy's dates": (np.array(["2027-01-04"], "M8[ns]"), ["2027-01-04T00:00:00.000000000"]),
+    "NumPy's dates": ([np.array(["2027-01-04", "NaT"], "M8[ns]"), np.datetime64("NaT", "s")], [["2027-01-04T00:00:00.000000000", None], None]),
     "rows": (query("SELECT 1 AS id, 2 AS id", sqlite3.Row).fetchall(), [{"id": 1, "id (2)": 2}]),
     "a cursor": (query("SELECT 'a' AS name"), [{"name": "a"}]),
     "a named tuple": (namedtuple("Point", "x")(1), {"x": 1}),
@@ -83,6 +86,8 @@ def test_a_query_set_works_once_its_fields_are_chosen(user):
         (io.BytesIO(b"a"), "BytesIO"),
         ([b"\xff"], "binary"),
         (count(), "items"),
+        (EmailMessage(), "EmailMessage"),
+        (SALES.groupby("city"), "GroupBy"),
         (print, "function"),
     ],
 )

@@ -215,6 +215,10 @@ ORDERS = {"orders": [{"id": "A1"}, {"id": "A2"}], "count": 2}
 REPLIES = {
     "data beside text": ({"content": [text("Found 2 orders.")], "structuredContent": ORDERS}, {"text": "Found 2 orders.", "data": ORDERS}),
     "data spelled out": ({"content": [text(json.dumps(ORDERS, indent=2))], "structuredContent": ORDERS}, ORDERS),
+    "an image in the data": (
+        {"content": [{"type": "image", "data": "AAAA", "mimeType": "image/png"}], "structuredContent": {"a": "AAAA", "b": 1}},
+        {"a": "[image]", "b": 1},
+    ),
     "data alone": ({"structuredContent": ORDERS}, ORDERS),
     "a list as data": ({"content": None, "structuredContent": [1]}, {"result": [1]}),
     "a record in each part": ({"content": [text('{"id": 1}'), text('{"id": 2}')]}, [{"id": 1}, {"id": 2}]),

@@ -34,8 +34,8 @@ def test_a_file_from_vs_code(tmp_path, monkeypatch):
 
 def test_a_file_from_claude_desktop_or_cursor(tmp_path):
     entry = {
-        "command": "npx -y mcp-remote",
-        "args": ["~/notes", "--root=~", "a~b", "Auth:${AUTH}"],
+        "command": "env -y mcp-remote",
+        "args": ["~/notes", "--root=~/", "a~b", "Auth:${AUTH}"],
         "env": {"AUTH": "Bearer t"},
     }
     found = read(tmp_path / "mcp.json", {"globalShortcut": "", "mcpServers": {"s": entry}})
@@ -44,11 +44,11 @@ def test_a_file_from_claude_desktop_or_cursor(tmp_path):
         "-y",
         "mcp-remote",
         f"{home}/notes",
-        f"--root={home}",
+        f"--root={home}/",
         "a~b",
         "Auth:Bearer t",
     ]
-    assert (found.servers["s"].command, found.ignored_keys) == ("npx", ["globalShortcut"])
+    assert (found.servers["s"].command, found.ignored_keys) == ("env", ["globalShortcut"])
 
 
 def test_a_file_from_cherry_studio(tmp_path):
@@ -67,7 +67,7 @@ def test_a_file_from_cherry_studio(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("given", "seconds"), [(60, 60), ("90", 90), (3600, 3600), (7200, 7200), (60000, 60)]
+    ("given", "seconds"), [(60, 60), ("90", 90), (3600, 3600), (7200, 7200), (45500, 45.5), (60000, 60)]
 )
 def test_a_timeout_is_in_seconds_or_milliseconds(tmp_path, given, seconds):
     found = read(tmp_path / "mcp.json", {"mcp": {"servers": {"s": {"command": "x", "timeout": given}}}})
@@ -84,6 +84,7 @@ def test_a_timeout_is_in_seconds_or_milliseconds(tmp_path, given, seconds):
         ({"env": {"HEADERS": '{"Authorization": "Bearer ntn_abc"}'}}, "ntn_abc"),
         ({"env": {"DSN": "host=db password=hunter"}}, "hunter"),
         ({"env": {"REPO": "https://ghp_abc@example.org/a.git"}}, "ghp_abc"),
+        ({"env": {"PASSWORD": 'pa"ss-1234'}}, r"pa\"ss-1234"),
         ({"args": ["--token=abc-def"]}, "abc-def"),
     ],
 )
@@ -130,3 +131,12 @@ def test_a_bad_config_names_its_cause(tmp_path, text, problem):
     (tmp_path / "mcp.json").write_text(text)
     hub = Hub(tmp_path / "mcp.json", set())
     assert problem in (hub.problem or hub.servers[0].error)
+
+
+def test_what_only_looks_like_a_command_line_or_a_variable_is_left(tmp_path):
+    entry = {"command": "./my tools/run", "args": ["${file.name}"], "env": {"A": "b=~/c"}}
+    server = read(
+        tmp_path / "mcp.json",
+        {"inputs": 5, "servers": {"s": entry | {"type": "other", "autoApprove": ["*"]}}},
+    ).servers["s"]
+    assert server.model_dump(include=set(entry)) == entry and server.ignored_keys == ['"*" in autoApprove']

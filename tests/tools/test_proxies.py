@@ -18,9 +18,9 @@ from tools.proxies import proxy_for
     ],
 )
 def test_loopback_and_exempt_hosts_are_direct(monkeypatch, url, is_proxied):
-    monkeypatch.setenv("ALL_PROXY", "socks://proxy.example:1080")
+    monkeypatch.setenv("ALL_PROXY", "socks://me:p@s#%21@proxy.example:1080")
     monkeypatch.setenv("no_proxy", ".deepseek.com, 10.0.0.0/8")
-    assert proxy_for(url) == ("socks5://proxy.example:1080" if is_proxied else None)
+    assert proxy_for(url) == ("socks5://me:p%40s%23%21@proxy.example:1080" if is_proxied else None)
 
 
 @pytest.mark.parametrize(

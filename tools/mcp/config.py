@@ -65,13 +65,13 @@ class ServerConfig(BaseModel):
         if name == "inMemory":
             raise ValueError("this server is a part of Cherry Studio, and cannot run outside it")
         lower = str(name).lower()
-        return "http" if "http" in lower else {"local": "stdio", "remote": ""}.get(lower, lower)
+        return next((kind for kind in ("http", "sse", "stdio") if kind in lower), "")
 
     @field_validator("timeout")
     @classmethod
     def _in_seconds(cls, timeout: float) -> float:
         """Some programs count in milliseconds."""
-        return timeout / 1000 if timeout >= 5000 and timeout % 1000 == 0 else timeout
+        return timeout / 1000 if timeout >= 5000 and timeout % 500 == 0 else timeout
 
     @model_validator(mode="after")
     def _has_one_transport(self) -> Self:
@@ -79,7 +79,7 @@ class ServerConfig(BaseModel):
             setattr(self, "url" if self.type == "stdio" else "command", "")
         if bool(self.command) == bool(self.url):
             raise ValueError('give either "command" or "url"')
-        if " " in self.command and not shutil.which(self.command) and "\\" not in self.command:
+        if " " in self.command and shutil.which(self.command.split()[0]) and "\\" not in self.command:
             self.command, *given = shlex.split(self.command)  # Cursor takes a whole command line
             self.args = given + self.args
         return self
@@ -100,7 +100,8 @@ def read(file: Path) -> ConfigFile:
     entries = document.get(section)
     if not isinstance(entries, dict):
         raise ConfigError(f'{file}: expected an object with "mcpServers" or "servers"')
-    inputs = [each for each in document.get("inputs") or [] if isinstance(each, dict) and "default" in each]
+    listed = document["inputs"] if isinstance(document.get("inputs"), list) else []
+    inputs = [each for each in listed if isinstance(each, dict) and "default" in each]
     defaults = {str(each.get("id")): str(each["default"]) for each in inputs}
     servers: dict[str, ServerConfig | ConfigError] = {}
     for key, entry in entries.items():
@@ -147,6 +148,8 @@ def _server(entry: Json, name: str, file: Path, variables: Variables) -> ServerC
         return ConfigError(str(error))
     known = {*FIELDS, *SWITCHES, "envFile", *(["name"] if entry.get("name") == name else [])}
     config.ignored_keys = sorted(entry.keys() - known)
+    if "*" in config.auto_approve:  # a tool that the server adds later would run unasked
+        config.ignored_keys.append('"*" in autoApprove')
     settings = [*config.env.items(), *config.headers.items()]
     config.secrets = Secrets.find(settings, config.args, config.url, variables.used)
     return config

@@ -29,15 +29,15 @@ def result_of(reply: types.CallToolResult) -> Result:
                 texts.append(resource.text)
             case types.ResourceLink():
                 texts.append(f"{part.name}: {part.uri}")
-    if any(_repeats_a_file(reply.structured_content, part) for part in reply.content):
-        return Result("\n".join(texts), files=files)
-    return _with_data(texts, reply.structured_content, files)
+    return _with_data(texts, _without_files(reply.structured_content, reply.content), files)
 
 
-def _repeats_a_file(data: object, part: types.ContentBlock) -> bool:
-    if data and isinstance(part, types.ImageContent | types.AudioContent):
-        return part.data[:200] in json.dumps(data)
-    return False
+def _without_files(data: Any, parts: list[types.ContentBlock]) -> Any:
+    """Servers repeat an image in their data, where it would reach the model as megabytes of text."""
+    for part in parts if data else ():
+        if isinstance(part, types.ImageContent | types.AudioContent) and part.data:
+            data = json.loads(json.dumps(data).replace(json.dumps(part.data), f'"[{part.type}]"'))
+    return data
 
 
 def _with_data(texts: list[str], data: Any, files: list[File]) -> Result:
@@ -48,7 +48,7 @@ def _with_data(texts: list[str], data: Any, files: list[File]) -> Result:
         is_records = len(parsed) > 1 and all(isinstance(each, dict) for each in parsed)
         return Result(parsed if is_records else text, files=files)
     # Servers wrap what is not an object in one, usually as {"result": …}.
-    (inner,) = data.values() if isinstance(data, dict) and len(data) == 1 else [data]
+    (inner,) = data.values() if isinstance(data, dict) and list(data) in (["result"], ["content"]) else [data]
     if inner in (text, [{"type": "text", "text": text}]):
         return Result(text, files=files)
     if inner in (parsed, texts) or parsed == [inner]:

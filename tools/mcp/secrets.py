@@ -1,5 +1,6 @@
 """Finds the credentials in a server's entry, so that what the server says back can be cleared of them."""
 
+import json
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -65,9 +66,11 @@ def _parts_of_address(text: str) -> Iterator[tuple[str, str]]:
 
 
 def _spellings(values: list[str], shortest: int) -> set[str]:
-    """A server may echo a token without its scheme, or as part of an address."""
+    """A server may echo a token without its scheme, as part of an address, or in JSON."""
     bare = [re.sub(r"(?i)^(bearer|basic|token) +", "", value) for value in values]
-    return {each for value in bare if len(value) >= shortest for each in (value, quote(value, safe=""))}
+    kept = [value for value in bare if len(value) >= shortest]
+    in_json = [json.dumps(value, ensure_ascii=False)[1:-1] for value in kept]
+    return {*kept, *in_json, *(quote(value, safe="") for value in kept)}
 
 
 def _is_certain(name: str, value: str) -> bool:

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-VARIABLE = re.compile(r"\$\{(?:(env|input|config|command):)?([\w./-]+)(?::-([^}]*))?\}")
-HOME = re.compile(r"(?:\A|(?<==))~(?=[/\\]|\Z)")
+VARIABLE = re.compile(r"\$\{(?:(env|input|config|command):)?((?<=:)[\w.-]+|\w+|/)(?::-([^}]*))?\}")
+HOME = re.compile(r"\A(--?[\w-]+=)?~(?=[/\\]|\Z)")
 EDITOR_FOLDERS = (".vscode", ".cursor")
 
 
@@ -35,7 +35,7 @@ class Variables:
         if isinstance(value, list):
             return [self.expand(item) for item in value]
         if isinstance(value, str):
-            return VARIABLE.sub(self._value, HOME.sub("${userHome}", value))
+            return VARIABLE.sub(self._value, HOME.sub(r"\1${userHome}", value))
         return value
 
     def _value(self, match: re.Match[str]) -> str:
