@@ -216,7 +216,7 @@ def is_one(document: object) -> bool:
 
 
 def read(document: Json, line: int) -> Archive:
-    if document.get("version") != VERSION:
+    if isinstance(document.get("version"), int) and document["version"] > VERSION:
         raise Refused(_("This archive is from a newer Tracechat. Upgrade, then import it."))
     try:
         return Archive.model_validate(document)

@@ -24,10 +24,7 @@ class ArchiveRows(import_store.Rows):
     def _add_turn(self, archived: archive.Turn) -> None:
         turn = Turn(submit_key=str(len(self.turns)), **archived.model_dump(include=TURN_FIELDS))
         parent = None if archived.parent is None else self.turns[archived.parent]
-        question = archived.messages[0].content
-        messages = [
-            rows.begin_turn(turn, self.conversation, parent, question if question.strip() else "(no text)")
-        ]
+        messages = [self.question(turn, parent, archived.messages[0].content)]
         for position, message in enumerate(archived.messages[1:], 1):
             messages.append(Message(turn=turn, position=position, **message.model_dump()))
         self.turns.append(turn)

@@ -15,6 +15,7 @@ from django.utils.translation import gettext as _
 from conversations import erasure
 from conversations.models import Attachment, Conversation, Message, Round, Snapshot, ToolCall, Turn
 from conversations.models.transactions import write_in_steps
+from conversations.record.rows import begin_turn
 from conversations.refusals import Refused
 
 ROWS_A_STEP = 100
@@ -34,6 +35,10 @@ class Rows:
     calls: list[ToolCall] = field(default_factory=list)
     attachments: list[Attachment] = field(default_factory=list)
     head: Turn | None = None
+
+    def question(self, turn: Turn, parent: Turn | None, text: str) -> Message:
+        """Providers refuse an empty one, so the conversation could not be carried on."""
+        return begin_turn(turn, self.conversation, parent, text if text.strip() else "(no text)")
 
 
 def save(user: User, imports: Sequence[Rows]) -> list[Conversation]:

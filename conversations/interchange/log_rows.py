@@ -50,9 +50,7 @@ class LogRows(import_store.Rows):
         parent = self.turns[-1] if self.turns else None
         turn = Turn(submit_key=str(len(self.turns)), status=Turn.Status.DONE)
         self.turns.append(turn)
-        self.messages.append(
-            rows.begin_turn(turn, self.conversation, parent, text if text.strip() else "(no text)")
-        )
+        self.messages.append(self.question(turn, parent, text))
 
     def _add_round(self, said: Said) -> None:
         self._close_calls()
@@ -83,7 +81,8 @@ class LogRows(import_store.Rows):
         self.calls.append(call)
         if asked.hosted_output is not None:
             call.private = HOSTED
-            self._finish_call(self.unanswered[-1], Outcome(asked.hosted_output))
+            failure = Failure.TOOL_ERROR if asked.hosted_failed else None
+            self._finish_call(self.unanswered[-1], Outcome(asked.hosted_output, failure))
 
     def _add_result(self, said: Said) -> None:
         index = self._call_answered_by(said)
@@ -97,10 +96,11 @@ class LogRows(import_store.Rows):
     def _call_answered_by(self, result: Said) -> int:
         """By its id, then by its name, and only then by its order."""
         candidates = self.unanswered
-        if result.call_id:
-            with_id = [n for n in candidates if self.calls[n].provider_id == result.call_id]
-            if len(with_id) == 1:
-                return with_id[0]
+        wanted = result.call_id or result.own_id
+        with_id = [n for n in candidates if wanted and self.calls[n].provider_id == wanted]
+        if len(with_id) == 1:
+            return with_id[0]
+        if with_id or result.call_id:
             candidates = with_id or [n for n in candidates if not self.calls[n].provider_id]
         if result.name:
             candidates = [n for n in candidates if self.calls[n].name == result.name]

@@ -7,6 +7,7 @@ from django.utils.translation import gettext as _
 
 from conversations.interchange import json_files, messages
 from conversations.interchange.said import Log, Said, Unreadable, as_text, first_of
+from conversations.llm.literals import structure
 from conversations.llm.request import Json
 from conversations.llm.text import clean_json
 from conversations.refusals import Refused
@@ -25,6 +26,7 @@ OTHER_FORMATS = {
     "leafUuid": "Claude Code",
     "resourceSpans": "OpenTelemetry",
     "chat": "Open WebUI",
+    "instruction": "Alpaca",
 }
 # A message as the file has it, and its place.
 Placed = tuple[Any, str]
@@ -69,6 +71,7 @@ def _conversation(value: Any, place: str) -> tuple[Json, list[Placed], str]:
     key = next((key for key in HISTORY_KEYS if key in request), "")
     history = request.get(key)
     if key != "messages" and isinstance(history, str):
+        _refuse_other_formats(request, place)
         history = [{"role": "user", "content": history}]
     if not isinstance(history, list):
         _refuse_other_formats(value, place)
@@ -80,8 +83,10 @@ def _conversation(value: Any, place: str) -> tuple[Json, list[Placed], str]:
         content = prompt.get("parts") if isinstance(prompt, dict) else prompt
         placed.insert(0, ({"role": "system", "content": content}, place))
     reply = _reply(outer)
-    if not reply and isinstance(text := first_of(outer, "response", "output", "completion"), str):
-        reply = [{"role": "assistant", "content": text}]
+    if not reply and (kept := first_of(outer, "response", "output", "completion")):
+        if not isinstance(kept, str):
+            raise Refused(_("%s: the response beside its messages cannot be read.") % place)
+        reply = _reply(structure(kept)) or [{"role": "assistant", "content": kept}]
     # Some logs keep the reply both among the messages and beside them.
     if history[len(history) - len(reply) :] != reply:
         placed += [(message, _("%s, its reply") % place) for message in reply]
@@ -95,6 +100,8 @@ def _reply(value: object) -> list[Any]:
             return [message]
         case {"role": _role}:
             return [value]
+        case {"content": content, **rest} if not rest.keys() & HISTORY_KEYS:
+            return [{**rest, "role": "assistant", "content": content}]
         case dict():
             return next(filter(None, (_reply(value.get(key)) for key in REPLY_KEYS)), [])
         case list(items) if all(map(messages.is_message, items)):
@@ -157,6 +164,7 @@ def _tools(request: Json) -> list[Json]:
 
 
 def _definitions(listed: object) -> Iterator[Json]:
+    listed = structure(listed) if isinstance(listed, str) else listed  # data sets keep them as text
     for tool in listed if isinstance(listed, list) else ():
         if isinstance(tool, dict):
             yield from _definitions(first_of(tool, "functionDeclarations", "function_declarations"))

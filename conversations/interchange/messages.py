@@ -17,7 +17,8 @@ ROLES = {
     **dict.fromkeys(("assistant", "ai", "model"), "assistant"),
     **dict.fromkeys(("tool", "function", "ipython"), "tool"),
 }
-CONTENT_KEYS = ("content", "parts", "refusal")
+# Where a message has both, its parts say more than its content.
+CONTENT_KEYS = ("parts", "content", "refusal")
 CALL_KEYS = ("tool_calls", "toolCalls", "invalid_tool_calls", "function_call", "functionCall")
 # Another key with a name like this holds calls, which must not be dropped unseen.
 SOUNDS_LIKE_CALLS = re.compile(r"(tool|function)_?(calls?|uses?|invocations?|results?)\Z", re.IGNORECASE)
@@ -36,14 +37,16 @@ def read(message: object) -> list[Said]:
     if "role" not in message and (item := _read_item(message)):
         return [item]
     role = _role_of(message)
-    content = first_of(message, *CONTENT_KEYS)
+    content = next((message[key] for key in CONTENT_KEYS if message.get(key)), message.get("content"))
     if role == "tool" and not parts.holds_results(content):
         if not message.keys() & {"content", "output", "result"}:
             raise Unreadable(_("“content” is missing"))
         return [parts.result_of(message)]
     _check_that_nothing_is_hidden(message)
     said = Said(role, is_fragment=message.get("type") == "message" and "stop_reason" not in message)
-    said.reasoning = parts.reasoning_of(first_of(message, "reasoning_content", "reasoning", "thinking"))
+    said.reasoning = parts.reasoning_of(
+        first_of(message, "reasoning_content", "reasoning", "thinking", "tool_plan")
+    )
     results = parts.add_content(said, content)
     _add_calls(said, message)
     if role == "assistant" and not said.reasoning:
@@ -122,5 +125,10 @@ def _hosted_call(item: Json) -> Call:
     except (AttributeError, TypeError):
         raise Unreadable(_("an item of the type “%s” cannot be read") % item["type"]) from None
     name = as_text(item.get("name")) or item["type"].removesuffix("_call")
-    arguments = described.arguments.read(final=True)
-    return Call(name, arguments, as_text(item.get("id")), hosted_output=described.hosted_output)
+    return Call(
+        name,
+        as_text(item.get("arguments")) or described.arguments.read(final=True),
+        as_text(item.get("id")),
+        hosted_output=described.hosted_output,
+        hosted_failed=described.hosted_failed,
+    )

@@ -6,6 +6,7 @@ from django.utils.translation import gettext as _
 
 from conversations.interchange.said import Call, Said, Unreadable, as_text, first_of
 from conversations.llm.request import Json
+from conversations.record.results import DENIED
 
 TEXT = ("text", "input_text", "output_text", "summary_text", "refusal")
 REASONING = ("thinking", "reasoning", "reasoning_text", "reasoningContent")
@@ -14,6 +15,7 @@ RESULT = (
     "tool_result",
     "toolResult",
     "tool-result",
+    "tool_call_response",
     "functionResponse",
     "function_response",
     "mcp_tool_result",
@@ -25,7 +27,7 @@ MEDIA = (
 # These say nothing that a person could read.
 EMPTY = ("redacted_thinking", "cachePoint", "step-start", "thoughtSignature")
 ARGUMENT_KEYS = ("arguments", "args", "input", "parameters", "params", "tool_input", "kwargs")
-ID_KEYS = ("tool_call_id", "toolCallId", "tool_use_id", "toolUseId", "call_id")
+ID_KEYS = ("tool_call_id", "toolCallId", "tool_use_id", "toolUseId", "call_id", "callId")
 NAME_KEYS = ("name", "toolName", "tool_name")
 OTHER_CALL_KEYS = {
     *ID_KEYS,
@@ -47,12 +49,13 @@ def add_content(said: Said, content: object) -> list[Said]:
         return []
     texts = []
     results = []
+    hosted: dict[str, Call] = {}
     for part in content:
         kind, fields = _kind_of(part)
         if kind in REASONING or fields.get("thought") is True:
             said.reasoning += reasoning_of(fields)
         elif kind in TEXT:
-            texts.append(as_text(first_of(fields, "text", "refusal")))
+            texts.append(_text_of(fields))
         elif kind in MEDIA:
             texts.append(f"[{kind}]")
         elif kind in CALL:
@@ -61,10 +64,12 @@ def add_content(said: Said, content: object) -> list[Said]:
             results.append(result_of(fields))
         elif kind == "server_tool_use":
             said.calls.append(call_of(fields))
+            hosted[said.calls[-1].id] = said.calls[-1]
             said.calls[-1].hosted_output = ""
-        elif kind.endswith("_tool_result") and said.calls:
-            answered = [call for call in said.calls if call.id == fields.get("tool_use_id")]
-            (answered or said.calls)[-1].hosted_output = as_text(fields.get("content"))
+        elif kind.endswith("_tool_result") and (call := hosted.get(as_text(fields.get("tool_use_id")))):
+            output = fields.get("content")
+            call.hosted_output = as_text(output)
+            call.hosted_failed = isinstance(output, dict) and str(output.get("type")).endswith("_error")
         elif kind not in EMPTY:
             raise Unreadable(_("a part of the type “%s” cannot be read") % kind[:50])
     said.content = "\n".join(filter(None, texts))
@@ -91,14 +96,32 @@ def call_of(call: object) -> Call:
 
 def result_of(fields: Json) -> Said:
     output = first_of(fields, "content", "output", "result", "response")
-    is_error = first_of(fields, "is_error", "isError") is True or fields.get("status") == "error"
-    if isinstance(output, dict) and output.keys() == {"type", "value"} and "toolCallId" in fields:  # Vercel's
-        is_error = is_error or str(output["type"]).startswith("error")
-        output = output["value"]
-    # A message's own id names no call. Gemini's part has no other.
-    call_id = first_of(fields, *ID_KEYS) or (fields.get("id") if "response" in fields else "")
-    name = first_of(fields, *NAME_KEYS)
-    return Said("tool", _output_text(output), call_id=as_text(call_id), name=as_text(name), is_error=is_error)
+    is_error = first_of(fields, "is_error", "isError") is True or fields.get("status") in ("error", "failed")
+    match output:
+        case {"type": "execution-denied"} if "toolCallId" in fields:
+            is_error = True
+            output = f"{DENIED} {output.get('reason') or ''}".strip()
+        case {"type": kind, "value": value} if "toolCallId" in fields:
+            is_error = is_error or str(kind).startswith("error")
+            output = value
+        case {"error": error} if error and len(output) == 1 and "response" in fields:  # Gemini's convention
+            is_error = True
+            output = error
+    return Said(
+        "tool",
+        _output_text(output),
+        call_id=as_text(first_of(fields, *ID_KEYS)),
+        own_id=as_text(fields.get("id")),
+        name=as_text(first_of(fields, *NAME_KEYS)),
+        is_error=is_error,
+    )
+
+
+def _text_of(part: Json) -> str:
+    if part and not part.keys() & {"text", "refusal", "content"}:
+        raise Unreadable(_("a text part has no “text”"))
+    text = first_of(part, "text", "refusal", "content")
+    return as_text(text.get("value", text) if isinstance(text, dict) else text)
 
 
 def holds_results(content: object) -> bool:
@@ -132,10 +155,12 @@ def _text_of_part(part: object) -> str | None:
     others = part.keys() - {"type", "cache_control", "citations", "annotations", "_meta", "id", "detail"}
     if kind in TEXT and others <= {"text"} and part.keys() != {"type", "id", "text"}:
         return as_text(part.get("text"))
-    payloads = {"source", "image_url", "input_audio", "file", "data", "mimeType", "file_id", "file_data"}
-    if kind in MEDIA and others and others <= payloads:
-        return f"[{kind}]"
-    return None
+    has_payload = others & {"image_url", "input_audio", "file_id", "file_data"} or others == {
+        "data",
+        "mimeType",
+    }
+    is_wrapped = others in ({"source"}, {"file"}) and isinstance(first_of(part, "source", "file"), dict)
+    return f"[{kind}]" if kind in MEDIA and len(others) <= 2 and (has_payload or is_wrapped) else None
 
 
 def _kind_of(part: object) -> tuple[str, Json]:

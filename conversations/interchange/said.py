@@ -19,6 +19,7 @@ class Call:
     freeform: bool = False
     # Set for a tool that the provider ran, whose result comes with the call.
     hosted_output: str | None = None
+    hosted_failed: bool = False
 
 
 @dataclass
@@ -29,6 +30,7 @@ class Said:
     calls: list[Call] = field(default_factory=list)
     # Of a result: what it says about its call.
     call_id: str = ""
+    own_id: str = ""
     name: str = ""
     is_error: bool = False
     # Formats that keep one reply as several items set this on each, so that they are joined.

@@ -68,6 +68,13 @@ DIALECTS = {
         {"role": "model", "parts": [{"text": "Hm", "thought": True}, {"text": "Noon."}]},
     ]},
     "Ollama": [ASKS, calling({"function": {"name": "get_time", "arguments": CITY}}), {"role": "tool", "tool_name": "get_time", "content": "12:00"}, NOON],
+    "parts with content": [
+        {"role": "user", "content": "", "parts": [{"type": "text", "content": "Time?"}]},
+        {"role": "assistant", "parts": [{"type": "tool_call", "id": "c1", "name": "get_time", "arguments": CITY}]},
+        {"role": "tool", "parts": [{"type": "tool_call_response", "id": "c1", "response": "12:00"}]},
+        {"role": "assistant", "content": "", "refusal": "Noon."},
+    ],
+    "a response as text": {"messages": [ASKS, calling(OPENAIS), TOLD], "response": json.dumps({"content": "Noon."})},
     "Responses items": ITEMS,
     "a Responses request and its reply": {"input": ITEMS[:-1], "output": ITEMS[-1:]},
     "a request and its completion": {"request": {"messages": [ASKS, calling(OPENAIS), TOLD]}, "response": {"choices": [{"message": NOON}]}},
@@ -114,7 +121,8 @@ def test_items_on_lines_of_their_own_with_parallel_and_hosted_calls(user):
     [
         [{"type": "flight", "no": "CA123"}],
         [{"type": "text", "text": "Hi", "author": "a"}],
-        [{"type": "file", "name": "a.txt"}],
+        [{"type": "file", "file": "a.txt"}],
+        [{"type": "document", "id": "7", "source": "a.pdf"}],
         [],
     ],
 )
@@ -139,7 +147,10 @@ def test_results_without_ids_are_matched_by_name_and_errors_stay_errors(user):
     "offered",
     [
         {"functions": [{"name": "f", "parameters": SCHEMA}], "instructions": "Be brief."},
-        {"tools": [{"name": "f", "input_schema": SCHEMA}], "system": [{"type": "text", "text": "Be brief."}]},
+        {
+            "tools": json.dumps([{"name": "f", "input_schema": SCHEMA}]),
+            "system": [{"type": "text", "text": "Be brief."}],
+        },
         {
             "tools": [{"functionDeclarations": [{"name": "f", "parameters": SCHEMA}]}],
             "systemInstruction": {"parts": [{"text": "Be brief."}]},
@@ -175,6 +186,8 @@ def test_the_tools_and_the_prompt_are_kept(user, offered):
             [ASKS, calling({"name": "a"}), {"role": "tool", "name": "b", "content": ""}],
             "Line 3: this result answers no call",
         ),
+        ([{"instruction": "Translate", "input": "Hi", "output": "Hej"}], "Alpaca"),
+        ([{"messages": [ASKS], "response": {"answer": "Noon."}}], "the response beside its messages"),
         ([[{"title": "A chat", "mapping": {}}]], "ChatGPT"),
         ([{"conversations": [{"from": "human", "value": "Hi"}]}], "ShareGPT"),
         ([{"type": "user", "parentUuid": None, "message": ASKS}], "Claude Code"),
@@ -196,3 +209,35 @@ def test_a_log_that_ends_before_the_answer_was_not_stopped(user, as_user, ending
     for page in ("", "replay/", "export.md"):
         assert "Stopped" not in as_user(user).get(conversation.get_absolute_url() + page).text
     assert "has no answer here" in as_user(user).get(conversation.get_absolute_url()).text
+
+
+@pytest.mark.parametrize("key", ["callId", "id"])
+def test_results_of_one_tool_in_another_order_find_their_calls(user, key):
+    results = [{"role": "tool", key: name, "content": name} for name in "ba"]
+    imported(user, [ASKS, calling(*({"name": "f", key: name} for name in "ab")), *results])
+    assert set(ToolCall.objects.values_list("provider_id", "output")) == {("a", "a"), ("b", "b")}
+
+
+def answered_by(part):
+    return [calling(OPENAIS), {"role": "tool", "content": [part]}]
+
+
+@pytest.mark.parametrize(
+    ("messages", "status"),
+    [
+        ([{"type": "mcp_call", "name": "f", "arguments": "{}", "error": "boom"}], "failed"),
+        (answered_by({"type": "tool_result", "tool_use_id": "c1", "content": "boom", "is_error": True}), "failed"),
+        (answered_by({"functionResponse": {"name": "get_time", "response": {"error": "boom"}}}), "failed"),
+        (answered_by({"type": "tool-result", "toolCallId": "c1", "output": {"type": "execution-denied"}}), "denied"),
+        (
+            [{"role": "assistant", "content": [
+                {"type": "server_tool_use", "id": "s", "name": "web_search", "input": {}},
+                {"type": "web_search_tool_result", "tool_use_id": "s", "content": {"type": "web_search_tool_result_error"}},
+            ]}],
+            "failed",
+        ),
+    ],
+)  # fmt: skip
+def test_a_call_that_did_not_succeed_gets_no_tick(user, messages, status):
+    imported(user, [ASKS, *messages])
+    assert ToolCall.objects.get().status == status
