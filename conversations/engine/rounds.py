@@ -26,17 +26,20 @@ LONGEST_WAIT_SECONDS = 30
 PASSING_CAUSES = (Cause.BUSY, Cause.UNREACHABLE, Cause.CUT)
 
 # Workarounds that a model has needed before, so that only its first request pays for them.
-_learned: defaultdict[tuple[Endpoint, str], set[str]] = defaultdict(set)
+_learned: defaultdict[tuple[object, ...], set[str]] = defaultdict(set)
 
 
 async def ask_model(claim: Claim) -> None:
     turn = claim.trace.turn
     assert turn.assistant
     endpoint = turn.assistant.provider.endpoint()
-    learned = _learned[endpoint, turn.assistant.model_id]
-    claim.workarounds |= learned
+    model = (endpoint, turn.assistant.model_id)
+    with_these_tools = (*model, tuple(turn.tools))
+    claim.workarounds |= _learned[model] | _learned.get(with_these_tools, set())
     skipped = await _ask_until_answered(claim, turn.assistant, endpoint)
-    learned |= claim.workarounds - workarounds.FOR_ONE_TURN
+    _learned[model] |= claim.workarounds - workarounds.FOR_ONE_TURN - workarounds.FOR_THESE_TOOLS
+    if about_tools := claim.workarounds & workarounds.FOR_THESE_TOOLS:
+        _learned[with_these_tools] |= about_tools
     if skipped != turn.skipped_turns:  # only now is it known to help, and worth passing to later turns
         await claim.update_turn(skipped_turns=skipped)
         turn.skipped_turns = skipped

@@ -34,7 +34,7 @@ NO_CREDIT = _any_of(
     r"(spend|usage|billing_hard)_limit_(exceeded|reached)|billing_not_active|exceeded_current_quota_error",
     r"(credit|account)[_ ]balance[_ ](is )?(exhausted|too low|insufficient)|credits are depleted",
     r"have any credits|used all available credits|budget[_ ](has been )?exceeded",
-    r"arrearage|overdue|FreeTierOnly|free allocated quota|余额不足|欠费|额度已用尽",
+    r"arrearage|overdue (payment|balance)|FreeTierOnly|free allocated quota|余额不足|欠费|额度已用尽",
 )
 # Qwen gives its limit on tokens a minute the code, and the words, that OpenAI has for no credit.
 QWEN_RATE_LIMIT = _any_of(
@@ -46,7 +46,7 @@ WRONG_REGION = _any_of(
 )
 WRONG_KEY = _any_of(
     r"(invalid|incorrect|missing|expired)[_ ](x-)?api[_ -]?key|api[_ ]?key.{0,12}(not valid|invalid|expired)",
-    r"authentication_error|invalid (bearer )?token",
+    r"authentication_error|invalid bearer token",
 )
 ABOUT_KEYS = _any_of(r"api[_ -]?key|\btoken\b|credential|authenticat|\bscopes?\b|令牌|密钥")
 NO_SUCH_MODEL = _any_of(
@@ -80,6 +80,8 @@ REFUSING_CODE = _any_of(r"invalid_request_error|invalid_prompt|unsupported_(para
 def cause_of(status: int | None, text: str) -> Cause:
     """`text` is the error's message, its codes and the host that sent it, on one line."""
     is_rate_limit = status == 429 or "rate_limit" in text
+    if "invalid schema" in text.lower():  # it quotes a tool's own words, which may be any of those below
+        return Cause.REFUSED
     if QWEN_RATE_LIMIT.search(text):
         return Cause.BUSY
     if status == 402 or NO_CREDIT.search(text):
@@ -90,6 +92,8 @@ def cause_of(status: int | None, text: str) -> Cause:
         return Cause.KEY
     if NO_SUCH_MODEL.search(text):
         return Cause.MODEL
+    if "your data policy" in text:
+        return Cause.FORBIDDEN
     if status == 403:
         return Cause.KEY if ABOUT_KEYS.search(text) else Cause.FORBIDDEN
     if NO_TOOLS.search(text):

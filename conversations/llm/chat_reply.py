@@ -55,7 +55,7 @@ class ChatReply(Reply):
 
     def _add_delta(self, delta: Json) -> None:
         if content := delta.get("content") or delta.get("refusal"):
-            self._add_content(content, self._add_text)
+            self._add_content(content, self.content.add)
         if len(delta) == 1 and content:
             return
         present = [name for name in REASONING_FIELDS if isinstance(delta.get(name), str)]
@@ -71,9 +71,6 @@ class ChatReply(Reply):
             self._add_call_piece(piece)
         if delta.get("function_call"):
             self._add_call_piece({"function": delta["function_call"]})
-
-    def _add_text(self, text: str) -> None:
-        self.content.add(text)
 
     def _add_content(self, content: Any, add: Any) -> None:
         if isinstance(content, str):

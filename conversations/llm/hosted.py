@@ -24,7 +24,7 @@ def describe(call: ReplyCall, item: Json) -> None:
     inputs = {key: value for key, value in fields.items() if key not in ("id", "type", "status", "action")}
     call.arguments.add(json.dumps(inputs, ensure_ascii=False))
     call.hosted_output = json.dumps(results or {"status": item.get("status")}, ensure_ascii=False)
-    call.hosted_failed = item.get("status") in ("failed", "incomplete")
+    call.hosted_failed = item.get("status") in ("failed", "incomplete") or "error" in results
 
 
 def citations(items: list[Json], text: str) -> list[Json]:

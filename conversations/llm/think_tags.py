@@ -1,7 +1,6 @@
 """Some servers leave a model's reasoning in its text, between tags at the start."""
 
 import re
-from collections.abc import Callable
 
 from conversations.llm.text import StreamedText
 
@@ -12,10 +11,11 @@ TAGS = {
     "<reasoning>": "</reasoning>",
     "<seed:think>": "</seed:think>",
     "[THINK]": "[/THINK]",
+    "<|channel|>analysis<|message|>": "<|channel|>final<|message|>",
     "◁think▷": "◁/think▷",
 }
 # Where the chat template writes the opening tag, the model sends only this.
-LONE_CLOSER = re.compile(r"^</think>$", re.MULTILINE)
+LONE_CLOSER = re.compile(r"(?<=[^\s:：])[ ]*\n</think>$", re.MULTILINE)
 
 
 class Sorter:
@@ -24,44 +24,54 @@ class Sorter:
     def __init__(self, text: StreamedText, reasoning: StreamedText) -> None:
         self.text = text
         self.reasoning = reasoning
+        # The last tag that was opened.
         self.tag = ""
-        self.add: Callable[[str], None] = self._add_first
+        self._is_thinking = False
+        self._is_answering = False
+        # What may be the start of a tag.
         self._held = ""
+        self._last_thought = ""
+
+    def add(self, piece: str) -> None:
+        while piece and not self._is_answering:
+            piece = self._held + piece
+            self._held = ""
+            piece = self._read_thought(piece) if self._is_thinking else self._read_start(piece)
+        self.text.add(piece)
 
     def flush(self) -> None:
-        """At the end, what might have been the start of a tag is not one."""
-        (self.reasoning if self.tag else self.text).add(self._held)
+        (self.reasoning if self._is_thinking else self.text).add(self._held)
         self._held = ""
 
-    def _add_first(self, piece: str) -> None:
-        start = (self._held + piece).lstrip()
-        self.tag = next((tag for tag in TAGS if start.startswith(tag)), "")
-        if self.tag:
-            self._held = ""
-            self.add = self._add_reasoning
-            self.add(start.removeprefix(self.tag))
-        elif any(tag.startswith(start) for tag in TAGS):
-            self._held = (self._held + piece)[-100:]
-        else:
-            self.add = self.text.add
-            self.add(self._held + piece)
-            self._held = ""
+    def _read_start(self, piece: str) -> str:
+        """At the very start, and again after each block of reasoning. Returns what is left."""
+        start = piece.lstrip()
+        if tag := next((tag for tag in TAGS if start.startswith(tag)), ""):
+            self.tag = tag
+            self._is_thinking = True
+            return start.removeprefix(tag)
+        if any(tag.startswith(start) for tag in TAGS):
+            self._held = piece[-100:]
+            return ""
+        self._is_answering = True
+        return start if self.tag else piece
 
-    def _add_reasoning(self, piece: str) -> None:
+    def _read_thought(self, piece: str) -> str:
         closer = TAGS[self.tag]
-        thought, found, rest = (self._held + piece).partition(closer)
-        held = 0 if found else next(n for n in range(len(closer), -1, -1) if thought.endswith(closer[:n]))
-        self._held = thought[len(thought) - held :]
-        thought = thought[: len(thought) - held]
-        self.reasoning.add(thought if self.reasoning.read() else thought.lstrip())
-        if found:
-            self.add = self._add_after_reasoning
-            self.add(rest)
+        thought, found, rest = piece.partition(closer)
+        if not found:
+            self._held = next(closer[:n] for n in range(len(closer), -1, -1) if thought.endswith(closer[:n]))
+        self._think(thought.removesuffix(self._held))
+        if found and self._last_thought.endswith(" `"):  # it is quoting the tag
+            self._think(closer)
+        elif found:
+            self._is_thinking = False
+        return rest
 
-    def _add_after_reasoning(self, piece: str) -> None:
-        if piece.strip():
-            self.add = self.text.add
-            self.add(piece.lstrip())
+    def _think(self, thought: str) -> None:
+        thought = thought if self._last_thought else thought.lstrip()
+        self.reasoning.add(thought)
+        self._last_thought = (self._last_thought + thought)[-2:]
 
 
 def split(content: str) -> tuple[str, str]:

@@ -21,6 +21,8 @@ FOR_ONE_TURN = {
     Workaround.UNNAMED_CHOICE,
     Workaround.NO_CHOICE,
 }
+# These are remembered only for the same set of tools.
+FOR_THESE_TOOLS = {Workaround.BASIC_SCHEMAS, Workaround.NO_GRAMMAR_LIMITS}
 # The lookaheads are anchored, or they would be tried again from every character.
 MISSING = r"\A(?=.*(missing|must be passed|required|must be provided))"
 NO_GRAMMAR = (

@@ -122,6 +122,8 @@ class AssistantForm(AssistantModelForm):
         options = self.cleaned_data["options"] or {}
         if not isinstance(options, dict) or options != clean_json(options):
             raise forms.ValidationError(_("Give a JSON object."))
+        if isinstance(options.get("extra_body"), dict):  # the SDK's name for fields that go in as they are
+            options |= options.pop("extra_body")
         if reserved := sorted(RESERVED_OPTIONS & options.keys()):
             raise forms.ValidationError(_("Tracechat sets these itself: %s") % ", ".join(reserved))
         if not isinstance(options.get("include", []), list):
@@ -139,6 +141,8 @@ class AssistantForm(AssistantModelForm):
             raise forms.ValidationError(
                 _("This is not a JSON Schema: %s") % getattr(error, "message", error)
             ) from None
+        if isinstance(schema, dict) and schema.keys() & {"json_schema", "schema"}:
+            raise forms.ValidationError(_('Give only the value of "schema", without what is around it.'))
         if text and not (isinstance(schema, dict) and "type" in schema):
             raise forms.ValidationError(_('The schema needs a "type", usually "object".'))
         if dangling := schemas.dangling_references(schema):

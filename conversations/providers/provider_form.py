@@ -72,6 +72,8 @@ class ProviderForm(ProviderModelForm):
             valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
         except ValueError:
             valid = False
+        if "/openai/deployments/" in url or "api-version=" in url:
+            raise forms.ValidationError(_("For Azure, give the address that ends in /openai/v1."))
         if not valid or parts.username or parts.query or parts.fragment or " " in url:
             raise forms.ValidationError(
                 _("Give an http:// or https:// address, without a password or a query.")

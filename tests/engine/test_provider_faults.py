@@ -266,6 +266,9 @@ def test_a_refused_schema_is_sent_in_its_simplest_form_and_calls_still_fit(chat,
         "size": {"type": "integer", "description": "(enum: [1, 2])"},
         "tags": {"type": "string", "description": "(a JSON object, as text)"},
     }
+    chat.ask(tools=["tag_order"])
+    chat.ask(tools=["tag_order", "ping"])
+    assert ["as text" in str(request["tools"]) for request in provider.requests[-2:]] == [True, False]
 
 
 def test_a_model_without_a_system_role_gets_its_prompt_in_the_first_message(chat, provider):

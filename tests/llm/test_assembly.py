@@ -168,6 +168,8 @@ def test_reasoning_between_tags_never_shows_as_text(tags, step):
     [
         ("The template opened it.\n</think>\n\nHi", "Hi", "The template opened it."),
         ("<think>\n\n</think>\n\nHi", "Hi", ""),
+        ("<think>One. </think>\n<think>Not `</think>` yet.</think>Hi", "Hi", "One. Not `</think>` yet."),
+        ("End it with:\n\n</think>\n\nand go on.", "End it with:\n\n</think>\n\nand go on.", ""),
         ("<th", "<th", ""),
         ("[1] is a note", "[1] is a note", ""),
         ("Close it so:\n```\n</think>\n```", "Close it so:\n```\n</think>\n```", ""),
