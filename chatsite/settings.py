@@ -135,6 +135,7 @@ TEMPLATES: list[dict[str, Any]] = [
                 "django.templatetags.i18n",
                 "django.templatetags.static",
                 "conversations.presenters.filters",
+                "conversations.presenters.look",
                 "conversations.chat.sidebar",
             ],
         },

@@ -9,6 +9,7 @@ urlpatterns = [
     path("", include("conversations.inspector.urls")),
     path("", include("conversations.accounts.urls")),
     path("", include("conversations.sharing.urls")),
+    path("", include("conversations.site.urls")),
     path("models/", include("conversations.providers.urls")),
     path("tools/", include("conversations.playground.urls")),
     path("review/", include("conversations.review.urls")),

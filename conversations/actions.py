@@ -169,10 +169,11 @@ def decide(user: User, pk: int, approved: bool, reason: str = "") -> Turn:
     return turn
 
 
-def rate(user: User, pk: int, rating: int) -> Turn:
+def rate(user: User, pk: int, rating: int, comment: str = "") -> Turn:
     turn = own_turn(user, pk)
+    feedback = {"rating": rating, "rated_at": timezone.now(), "comment": comment if rating < 0 else ""}
     with writing():
-        if not Turn.objects.filter(pk=pk).exclude(status__in=UNFINISHED).update(rating=rating):
+        if not Turn.objects.filter(pk=pk).exclude(status__in=UNFINISHED).update(**feedback):
             raise Refused(_("Wait for the answer, or stop it, first."))
     # Each row is written whole, and may hold megabytes.
     calls = turn.calls.values_list("pk", flat=True)
@@ -214,7 +215,9 @@ def _new_turn(user: User, question: Question) -> Turn:
         )
         raise Refused(message % {"length": len(question.text), "limit": settings.MAX_MESSAGE_CHARS})
     switches = question.switches
-    tools = [name for name in toolbox.offered(question.assistant, user) if name not in switches.tools_off]
+    tools = [
+        name for name in toolbox.for_a_new_message(question.assistant, user) if name not in switches.tools_off
+    ]
     choice = switches.tool_choice or question.assistant.tool_choice
     if choice not in (*GENERAL_CHOICES, *tools) or (choice == "required" and not tools):
         raise Refused(
@@ -227,6 +230,7 @@ def _new_turn(user: User, question: Question) -> Turn:
         tool_choice=choice,
         submit_key=question.key,
         language=get_language() or "en",
+        time_zone=timezone.get_current_timezone_name(),
     )
 
 

@@ -127,6 +127,7 @@ class ShareAdmin(ReadOnlyAdmin):
 @admin.register(SiteSettings)
 class SiteSettingsAdmin(ReadOnlyAdmin):
     list_display = ("__str__", "sharing")
+    fields = ("name", "sharing", "built_in_tools", "currency")
 
     def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return request.user.has_perm("conversations.change_sitesettings")

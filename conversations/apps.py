@@ -2,6 +2,7 @@ from importlib import import_module
 from typing import Any
 
 from django.apps import AppConfig
+from django.db.backends.signals import connection_created
 from django.db.models.signals import post_migrate, pre_migrate
 
 from conversations.management.backups import copy_before_migrating
@@ -13,6 +14,7 @@ class ConversationsConfig(AppConfig):
 
     def ready(self) -> None:
         import_module("conversations.accounts.changes")
+        connection_created.connect(import_module("conversations.review.comparisons").teach_sqlite)
         pre_migrate.connect(copy_before_migrating, sender=self)
         post_migrate.connect(create_built_ins, sender=self)
 

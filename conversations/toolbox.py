@@ -8,7 +8,7 @@ from django.contrib.auth.models import User
 from django.db import connections
 
 from conversations import notes
-from conversations.models import Assistant
+from conversations.models import Assistant, SiteSettings
 from conversations.models.accounts import is_trusted
 from tools import Context
 from tools.builtin import calculator, clock, weather
@@ -51,6 +51,20 @@ def everything() -> dict[str, Tool]:
 
 def offered(assistant: Assistant, user: User) -> dict[str, Tool]:
     return {name: tool for name, tool in everything().items() if _is_offered(tool, assistant, user)}
+
+
+def for_a_new_message(assistant: Assistant, user: User) -> dict[str, Tool]:
+    """Without the built-in tools, if the site hides them. The offline demo has nothing else."""
+    tools = offered(assistant, user)
+    if assistant.provider.is_demo or SiteSettings.load().built_in_tools:
+        return tools
+    return {name: tool for name, tool in tools.items() if tool.source != BUILT_IN or name in assistant.tools}
+
+
+def covered_by_all_tools() -> list[str]:
+    """Those that an assistant with "all tools" offers to everyone."""
+    has_built_ins = SiteSettings.load().built_in_tools
+    return [name for name, tool in registry().tools.items() if has_built_ins or tool.source != BUILT_IN]
 
 
 def _is_offered(tool: Tool, assistant: Assistant, user: User) -> bool:

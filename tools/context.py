@@ -11,3 +11,5 @@ class Context:
     progress: Callable[[str], None] = lambda text: None
     sample_data: bool = False
     conversation: Any = None
+    # The language that the user reads the site in: "en" or "zh-hans".
+    language: str = "en"

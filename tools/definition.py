@@ -22,6 +22,8 @@ class Tool:
     function: Callable[..., Any]
     validate: Validator
     context_parameter: str | None = None
+    # For people. The model never sees it.
+    title: str = ""
     timeout: float | None = None
     needs_approval: bool = False
     idempotent: bool = False
@@ -54,11 +56,20 @@ class Tool:
         return self.validate(forgiven)
 
 
+def title_from(name: str) -> str:
+    """Both get_user_details and getUserDetails become "Get user details"."""
+    spaced = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})|[\s_./-]+", " ", name)
+    words = [word.lower() if word[1:].islower() or name.isupper() else word for word in spaced.split()]
+    title = " ".join(words)
+    return title[:1].upper() + title[1:]
+
+
 @overload
 def tool(function: Function, /) -> Function: ...
 @overload
 def tool(
     *,
+    title: str = "",
     timeout: float | None = None,
     needs_approval: bool = False,
     idempotent: bool = False,

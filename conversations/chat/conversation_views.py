@@ -2,6 +2,7 @@ import uuid
 
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, render
+from django.utils.translation import get_language
 from django.views.decorators.http import require_GET, require_POST
 from django_htmx.http import HttpResponseClientRedirect
 
@@ -9,7 +10,7 @@ from conversations import actions, toolbox
 from conversations.chat import rate_limit, sidebar
 from conversations.chat.forms import ComposerForm, MessageForm, TitleForm
 from conversations.llm.request import USUAL_MAX_TOOLS, Json
-from conversations.models import Assistant, Conversation, Trace, Turn
+from conversations.models import Assistant, Conversation, SiteSettings, Trace, Turn
 from conversations.presenters import notices
 from conversations.presenters.turn import TurnPresenter
 from conversations.runtime import wake
@@ -29,6 +30,8 @@ def show(request: Request, pk: uuid.UUID | None = None) -> HttpResponse:
     wanted = number(request, "assistant") or conversation.assistant_id
     assistant = next((a for a in assistants if a.pk == wanted), next(iter(assistants), None))
     context = {"conversation": conversation, "assistants": assistants, "is_new": pk is None}
+    if request.user.is_superuser:
+        SiteSettings.note_admins_language(get_language() or "en")
     if pk is None:
         context["notices"] = notices.about(assistants, request.user)
     if assistant:
@@ -129,11 +132,12 @@ def _composer(
     request: Request, assistant: Assistant, last: actions.Switches, is_same_assistant: bool
 ) -> Json:
     """What was switched off stays off, also while it is not on offer."""
-    offered = toolbox.offered(assistant, request.user)
+    offered = toolbox.for_a_new_message(assistant, request.user)
     keeps_choice = last.tool_choice == "none" or (last.tool_choice == "auto" and is_same_assistant)
     return {
         "assistant": assistant,
         "tools": offered.values(),
+        "starters": assistant.starters_for(offered),
         "most_tools": USUAL_MAX_TOOLS,
         "listed": sorted(offered.keys() | last.tools_off),
         "ticked": [name for name in offered if name not in last.tools_off],

@@ -35,6 +35,7 @@ class DecisionForm(ActionForm):
 
 class RatingForm(ActionForm):
     rating = forms.IntegerField(min_value=-1, max_value=1)
+    comment = forms.CharField(required=False, max_length=2000)
 
 
 class TitleForm(ActionForm):

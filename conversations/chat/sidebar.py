@@ -2,7 +2,7 @@ from datetime import datetime, timedelta
 
 from django import template
 from django.contrib.auth.models import User
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Exists, F, OuterRef, Q
 from django.utils import timezone
 from django.utils.formats import date_format
 from django.utils.translation import gettext as _
@@ -10,6 +10,7 @@ from django.utils.translation import gettext as _
 from conversations.llm.request import Json
 from conversations.llm.text import clean
 from conversations.models import Conversation, Message
+from conversations.models.conversation import ONLY_IMPORTED
 
 PAGE_SIZE = 30
 register = template.Library()
@@ -22,11 +23,14 @@ def conversation_list(context: template.Context) -> Json:
 
 def listing(user: User, search: str = "", offset: int = 0) -> Json:
     conversations = Conversation.of(user).order_by("-updated_at").only("title", "updated_at", "origin")
+    conversations = conversations.annotate(state=F("head__status"))
     if search := clean(search.strip()[:200]):
         said = Message.objects.filter(turn__conversation=OuterRef("pk"), role__in=["user", "assistant"])
         conversations = conversations.filter(
-            Q(title__icontains=search) | Exists(said.filter(content__icontains=search))
+            Q(title__holds=search) | Exists(said.filter(content__holds=search))
         )
+    else:
+        conversations = conversations.exclude(ONLY_IMPORTED)
     # One row before the page is read too, to tell whether the page begins with a new heading.
     rows = list(conversations[max(0, offset - 1) : offset + PAGE_SIZE + 1])
     previous = day_heading(rows.pop(0).updated_at) if offset and rows else ""
@@ -38,6 +42,7 @@ def listing(user: User, search: str = "", offset: int = 0) -> Json:
     return {
         "entries": entries,
         "search": search,
+        "imported": 0 if search else Conversation.of(user).filter(ONLY_IMPORTED).count(),
         "next": offset + PAGE_SIZE if len(rows) > PAGE_SIZE else None,
     }
 

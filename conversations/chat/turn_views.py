@@ -58,8 +58,15 @@ def decide(request: Request, pk: int) -> HttpResponse:
 
 @require_POST
 def rate(request: Request, pk: int) -> HttpResponse:
-    turn = actions.rate(request.user, pk, RatingForm(request.POST).checked()["rating"])
-    return render(request, "turn/rating.html", {"turn": turn})
+    data = RatingForm(request.POST).checked()
+    turn = actions.rate(request.user, pk, data["rating"], data["comment"])
+    has_commented = "comment" in request.POST
+    response = render(
+        request, "turn/rating.html", {"turn": turn, "asks_why": turn.rating < 0 and not has_commented}
+    )
+    if has_commented:
+        response["HX-Trigger"] = "saved"
+    return response
 
 
 @require_GET

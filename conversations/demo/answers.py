@@ -4,13 +4,14 @@ import json
 import re
 
 from conversations.llm.request import Json
+from tools.builtin.weather import SAMPLE_SOURCE
 
 HELP = (
     "I'm the **offline demo**: a few rules, not a language model. I can look up the weather, a forecast or "
     "the time in a city, do arithmetic and keep notes. Try *What's the weather and time in Paris and Tokyo?*"
-    "\n\nTo talk to a real model, an admin opens **Models** in the sidebar, or sets `OPENAI_API_KEY`.",
+    "\n\nTo talk to a real model, an admin opens **Settings** in the sidebar, or sets `OPENAI_API_KEY`.",
     "我是**离线演示**助手，只有几条规则，并非语言模型。我可以查询城市的天气、预报和时间，做算术，以及记笔记。"
-    "试试：*北京和上海现在的天气和时间分别是多少？*\n\n要使用真正的模型，请管理员打开侧边栏的**模型**页面，"
+    "试试：*北京和上海现在的天气和时间分别是多少？*\n\n要使用真正的模型，请管理员打开侧边栏的**设置**页面，"
     "或设置 `OPENAI_API_KEY`。",
 )
 TOOLS_OFF = (
@@ -18,14 +19,14 @@ TOOLS_OFF = (
     "回答这个问题需要的工具在这条消息中已关闭，我不会编造答案。",
 )
 SAMPLE = ("*The weather here is sample data, not real weather.*", "*以上天气为示例数据，并非真实天气。*")
-FAILED = ("`{name}` gave no result: {result}", "`{name}` 没有得到结果：{result}")
-DENIED = ("You denied `{name}`, so it did not run. {result}", "你拒绝了 `{name}`，所以它没有运行。{result}")
+FAILED = ("`{name}` gave no result: {result}", "工具没有得到结果。{result}")
+DENIED = ("You denied `{name}`, so it did not run. {result}", "你拒绝了这次调用，所以它没有运行。{result}")
 RAN = ("`{name}` ran. Open its row above to see the result.", "`{name}` 已运行，展开上面的一行即可查看结果。")
 NO_NOTES = ("You have no notes yet.", "你还没有笔记。")
 SENTENCES = {
     "get_time": (
         "In {city} it is **{time}** on {date} ({place}).",
-        "{city}现在是 **{time}**（{date}，{timezone}）。",
+        "{city}现在是 **{time}**（{date}，{weekday}）。",
     ),
     "get_current_weather": (
         "{location}: **{temperature_c}°C**, {condition}, humidity {humidity_percent}%.",
@@ -43,7 +44,7 @@ DAY = "\n| {date} | {condition} | {high_c}°C | {low_c}°C |"
 
 def from_results(results: list[tuple[str, Json, str]], chinese: bool) -> str:
     parts = [_describe(name, arguments, result, chinese) for name, arguments, result in results]
-    if any("sample data" in result for name, _, result in results if "weather" in name):
+    if any(source in result for _, _, result in results for source in SAMPLE_SOURCE):
         parts.append(SAMPLE[chinese])
     return "\n\n".join(parts)
 

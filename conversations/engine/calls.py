@@ -100,7 +100,7 @@ async def _run_call(claim: Claim, call: ToolCall) -> None:
 
     reported = _LatestOnly(loop, show_progress)
     context = toolbox.context(turn.conversation.owner, turn.assistant)
-    context = replace(context, progress=reported.put, conversation=turn.conversation)
+    context = replace(context, progress=reported.put, conversation=turn.conversation, language=turn.language)
     claim.unsaved_results.append(await invoke(call, context))
 
 

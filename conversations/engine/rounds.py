@@ -8,7 +8,7 @@ from django.conf import settings
 from django.utils import timezone
 
 from conversations import policy, transcript
-from conversations.engine import database, replies
+from conversations.engine import database, prompts, replies
 from conversations.engine.claim import Claim, Rows
 from conversations.engine.events import Event
 from conversations.llm import catalogue, workarounds
@@ -74,7 +74,8 @@ async def _open_round(claim: Claim, assistant: Assistant, endpoint: Endpoint, sk
     trace = claim.trace
     choice, specs = _offer(trace)
     options = transcript.options_for(assistant, endpoint)
-    snapshots = [Snapshot.of(value) for value in (assistant.system_prompt, specs, options)]
+    system_prompt = prompts.filled_in(assistant.system_prompt, trace.turn)
+    snapshots = [Snapshot.of(value) for value in (system_prompt, specs, options)]
     prompt, tools, stored_options = snapshots
     round_ = rows.new_round(
         trace.turn, assistant.model_id, prompt, tools, stored_options, len(trace.messages)

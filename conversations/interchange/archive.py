@@ -90,6 +90,7 @@ class Call(Part):
     started_at: Moment | None
     duration_ms: Annotated[FiniteFloat, Field(ge=0, lt=1e10)] | None
     approved: bool | None
+    decided_at: Moment | None = None
     denial_reason: str
     summary: Name
     output: str

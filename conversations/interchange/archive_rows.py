@@ -59,7 +59,7 @@ class ArchiveRows(import_store.Rows):
         extras = archived.extras.model_dump(exclude_defaults=True)
         if files:
             extras["files"] = [results.about(file) for file in files]
-        call.extras = extras or None
+        call.extras = extras | results.gist_if_long(call) or None
         self.calls.append(call)
         self.attachments += files
 

@@ -1,3 +1,4 @@
+from collections.abc import Container
 from datetime import date
 
 from django.conf import settings
@@ -15,16 +16,19 @@ DEFAULT_PROMPT = (
     "independent calls together. If a tool fails, say so and do not invent its result. "
     "Answer in the user's language."
 )
+# Each with the tool that it needs.
 DEFAULT_STARTERS = [
-    _("What's the weather and time in Beijing and Shanghai?"),
-    _("What will the weather be like in Shenzhen for the next 5 days?"),
-    _("What is (1250 * 1.07 ** 10) / 12?"),
-    _("Save a note: take an umbrella on Friday"),
+    (_("What's the weather and time in Beijing and Shanghai?"), "get_current_weather"),
+    (_("What will the weather be like in Shenzhen for the next 5 days?"), "get_n_day_weather_forecast"),
+    (_("What is (1250 * 1.07 ** 10) / 12?"), "calculate"),
+    (_("Save a note: take an umbrella on Friday"), "save_note"),
 ]
 
 
 class Assistant(models.Model):
     name = models.CharField(_("name"), max_length=100)
+    description = models.CharField(_("description"), max_length=300, blank=True)
+    greeting = models.CharField(_("greeting"), max_length=200, blank=True)
     provider = models.ForeignKey(
         Provider, models.PROTECT, related_name="assistants", verbose_name=_("provider")
     )
@@ -102,7 +106,6 @@ class Assistant(models.Model):
         day = self.provider.shutdown_dates.get(self.model_id)
         return date.fromisoformat(day) if day else None
 
-    @property
-    def starter_list(self) -> list[str]:
+    def starters_for(self, tools: Container[str]) -> list[str]:
         own = [line.strip() for line in self.starters.splitlines() if line.strip()]
-        return own or [str(starter) for starter in DEFAULT_STARTERS if self.all_tools]
+        return own or [str(starter) for starter, tool in DEFAULT_STARTERS if tool in tools]

@@ -11,6 +11,8 @@ from conversations.models.fields import CleanText
 from conversations.models.tree import Tree
 
 TITLE_LENGTH = 80
+# Not yet carried on. A log may hold hundreds, so these have a list of their own.
+ONLY_IMPORTED = models.Q(origin="import", assistant=None)
 
 
 class Conversation(models.Model):

@@ -6,6 +6,7 @@ PostgreSQL refuses NULs, and no database or request can carry a lone surrogate.
 from typing import TYPE_CHECKING, Any
 
 from django.db import models
+from django.db.models.lookups import IContains
 
 from conversations.llm.text import clean, clean_json
 
@@ -34,3 +35,22 @@ class CleanJson(models.JSONField):
         value = clean_json(getattr(model_instance, self.attname))
         setattr(model_instance, self.attname, value)
         return value
+
+
+@CleanText.register_lookup
+class Holds(IContains):
+    """`icontains` for every alphabet: SQLite's LIKE ignores the case of ASCII letters only."""
+
+    lookup_name = "holds"
+
+    def as_sql(self, compiler: Any, connection: Any) -> Any:
+        text: str = self.rhs
+        if connection.vendor != "sqlite" or all(c.isascii() or c.lower() == c.upper() for c in text):
+            return IContains(self.lhs, text).as_sql(compiler, connection)
+        column, parameters = compiler.compile(self.lhs)
+        return f"{column} GLOB %s", [*parameters, f"*{''.join(map(_in_any_case, text))}*"]
+
+
+def _in_any_case(character: str) -> str:
+    cases = {each for each in (character, character.lower(), character.upper()) if len(each) == 1}
+    return f"[{''.join(cases)}]" if len(cases) > 1 or character in "*?[" else character

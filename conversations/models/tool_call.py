@@ -12,6 +12,7 @@ from conversations.models.fields import CleanJson, CleanText
 
 PREVIEW_CHARS = 6000
 OPEN = ("queued", "awaiting_approval", "running")
+REFUSALS = ("unknown_tool", "bad_arguments", "not_allowed")
 # The `private` of an imported call that the provider had run. Its origin must say that it was imported.
 HOSTED = {"hosted": True}
 
@@ -97,7 +98,7 @@ class ToolCall(models.Model):
     output_chars = models.PositiveIntegerField(default=0)
     # Large values come last: SQLite reads a row from its start.
     private = CleanJson(null=True)
-    # For people only: {"chart", "files", "credit", "left_out", "is_cut"}.
+    # For people only: {"chart", "files", "credit", "left_out", "is_cut", "gist"}.
     extras = CleanJson(null=True)
     arguments = CleanText(_("arguments"), blank=True)
     traceback = CleanText(blank=True)
@@ -149,6 +150,13 @@ class ToolCall(models.Model):
     def is_hosted(self) -> bool:
         """Whether the provider ran it, within its reply."""
         return is_hosted(self.origin, self.private)
+
+    @property
+    def reached_its_tool(self) -> bool:
+        """Not if it still waits, or was denied, cancelled or refused first."""
+        if self.status == self.Status.FAILED:
+            return self.failure not in REFUSALS
+        return self.status in (self.Status.RUNNING, self.Status.SUCCEEDED, self.Status.INTERRUPTED)
 
     @property
     def is_undecided(self) -> bool:

@@ -32,6 +32,7 @@ class Turn(models.Model):
     tools_off = models.JSONField(default=list)
     tool_choice = models.CharField(max_length=64, default="auto")
     language = models.CharField(max_length=10, default="en")
+    time_zone = models.CharField(max_length=64, default="UTC")
     skipped_turns = models.PositiveIntegerField(default=0)
 
     status = models.CharField(max_length=8, choices=Status, default=Status.QUEUED)
@@ -46,6 +47,9 @@ class Turn(models.Model):
     error = CleanText(blank=True)
 
     rating = models.SmallIntegerField(default=0)
+    rated_at = models.DateTimeField(null=True)
+    # Why the answer was bad, in its user's words.
+    comment = CleanText(blank=True)
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
@@ -61,7 +65,9 @@ class Turn(models.Model):
                 fields=["lease_until"], condition=models.Q(lease_until__isnull=False), name="leases"
             ),
             # The reviewers' list of rated answers.
-            models.Index(fields=["created_at"], condition=~models.Q(rating=0), name="rated_turns"),
+            models.Index(fields=["rated_at"], condition=~models.Q(rating=0), name="feedback"),
+            # Which conversations were active in a period.
+            models.Index(fields=["created_at", "conversation"], name="turns_by_time"),
         ]
 
     @property

@@ -20,7 +20,9 @@ def index(request: Request) -> HttpResponse:
     hub = toolbox.hub()
     if not request.user.is_staff:
         offered = {
-            name for a in Assistant.available_to(request.user) for name in toolbox.offered(a, request.user)
+            name
+            for a in Assistant.available_to(request.user)
+            for name in toolbox.for_a_new_message(a, request.user)
         }
         tools = {name: tool for name, tool in tools.items() if name in offered}
     away = {f"MCP: {server.name}" for server in hub.servers if server.state != "connected"}

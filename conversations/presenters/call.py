@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 from django.urls import reverse
 from django.utils.safestring import SafeString
@@ -13,8 +14,8 @@ from conversations.llm.request import Json
 from conversations.models import ToolCall
 from conversations.models.attachment import IMAGE_TYPES
 from conversations.models.tool_call import PREVIEW_CHARS
-from conversations.presenters import values
-from conversations.presenters.charts import ChartLayout
+from conversations.presenters import briefs, titles, values
+from conversations.presenters.charts import ChartLayout, chart_of_records
 
 PAGE_CHARS = 40_000
 # A chart with more points is drawn only when its call is opened.
@@ -32,9 +33,12 @@ class ValuePresenter:
     shown: int = PREVIEW_CHARS
 
     @cached_property
+    def data(self) -> Any:
+        return structure(self.text) if len(self.text) >= self.length else None
+
+    @cached_property
     def formatted(self) -> SafeString | None:
-        value = structure(self.text) if len(self.text) >= self.length else None
-        return values.formatted(value) if value else None
+        return None if self.data is None else values.formatted(self.data)
 
     @property
     def raw(self) -> str:
@@ -50,11 +54,12 @@ class ValuePresenter:
 
     @cached_property
     def chart(self) -> ChartLayout | None:
-        return ChartLayout(self._chart_data) if self._chart_data else None
+        chart = self._chart_data or (chart_of_records(self.data) if self.part == "output" else None)
+        return ChartLayout(chart) if chart else None
 
     @property
     def first_view(self) -> str:
-        if self.chart:
+        if self._chart_data:
             return "chart"
         return "formatted" if self.formatted else "raw"
 
@@ -73,6 +78,8 @@ class CallPresenter:
     call: ToolCall
     start: int | None = None
     shown: int = PREVIEW_CHARS
+    # When a person approved or denied it, on the same timeline as `start`.
+    decided: int | None = None
 
     @cached_property
     def dom_id(self) -> str:
@@ -95,18 +102,16 @@ class CallPresenter:
         return self.call.name in toolbox.everything()
 
     @property
-    def brief(self) -> str:
-        return values.brief(self.call.arguments)
+    def title(self) -> str:
+        return titles.title_of(self.call.name)
 
     @property
+    def brief(self) -> str:
+        return briefs.of_arguments(self.call.arguments)
+
+    @cached_property
     def outcome(self) -> str:
-        if self.left_out:
-            return _("Not kept: %(names)s") % {"names": ", ".join(file["name"] for file in self.left_out[:5])}
-        if self.call.status in ("succeeded", "failed"):
-            return self.call.summary
-        if self.call.status in ("running", "streaming"):
-            return self.call.progress
-        return self.status_label
+        return briefs.of_outcome(self.call)
 
     @property
     def parts(self) -> list[ValuePresenter]:

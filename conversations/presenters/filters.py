@@ -1,9 +1,12 @@
 import html
+from datetime import datetime
 
 from django import template
-from django.utils.html import strip_tags
+from django.utils import timezone
+from django.utils.html import format_html, strip_tags
+from django.utils.safestring import SafeString
 
-from conversations.presenters import markdown, sequence
+from conversations.presenters import markdown, sequence, titles
 
 register = template.Library()
 
@@ -28,9 +31,25 @@ def grouped(number: float | None) -> str:
     return f"{number:,.0f}" if isinstance(number, int | float) else "—"
 
 
+@register.filter(expects_localtime=True)
+def moment(time: datetime) -> str:
+    """As short as a list allows: the time for today, and otherwise the date too."""
+    today = timezone.localdate()
+    if time.date() == today:
+        return f"{time:%H:%M}"
+    return f"{time:%m-%d %H:%M}" if time.year == today.year else f"{time:%Y-%m-%d}"
+
+
 @register.filter
 def as_plain_text(source: str) -> str:
     return html.unescape(strip_tags(markdown.render(source, highlighted=False)))
 
 
+@register.simple_tag
+def named(name: str) -> SafeString:
+    """The attributes of a control that shows only an icon."""
+    return format_html('aria-label="{0}" title="{0}"', name)
+
+
 register.filter("arrows", sequence.arrows)
+register.filter("tool_title", titles.title_of)

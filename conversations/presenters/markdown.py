@@ -70,5 +70,6 @@ def _anchor(address: str, label: str) -> str:
 def _code(language: str, escaped: str, deadline: float) -> str:
     if language and time.monotonic() < deadline:
         escaped = highlight(language, escaped)
-    header = f'<header><span>{language}</span><button type="button" data-copy>{_("Copy")}</button></header>'
+    copy = f'<button type="button" class="quiet" data-copy>{_("Copy")}</button>'
+    header = f"<header><span>{language}</span>{copy}</header>"
     return f'<div class="code" data-copyable>{header}<pre tabindex="0"><code>{escaped}</code></pre></div>'

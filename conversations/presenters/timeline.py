@@ -28,7 +28,11 @@ class Timeline:
         if moment is None or not self._starts:
             return None
         ms = moment.timestamp() * 1000
-        return max(0, round(ms - self._shifts[max(0, bisect_right(self._starts, ms) - 1)]))
+        following = bisect_right(self._starts, ms)
+        shown = ms - self._shifts[max(0, following - 1)]
+        if following < len(self._starts):  # a moment in a shortened wait must not pass what came after it
+            shown = min(shown, self._starts[following] - self._shifts[following])
+        return max(0, round(shown))
 
 
 def duration_of(round_: Round) -> float | None:

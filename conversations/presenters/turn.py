@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from datetime import timedelta
 from functools import cached_property
 
 from django.utils.safestring import SafeString
@@ -16,6 +17,9 @@ from conversations.models.tool_call import PREVIEW_CHARS
 from conversations.presenters import markdown, values, wording
 from conversations.presenters.call import CallPresenter
 from conversations.presenters.timeline import Timeline, duration_of
+
+LONG_TRACE_CALLS = 5
+SAME_MOMENT = timedelta(milliseconds=50)
 
 
 def answer_round(trace: Trace) -> Round | None:
@@ -73,7 +77,8 @@ class RoundPresenter:
             for position, call in enumerate(self.round.draft.get("calls", []))
         ]
         calls = trace.calls_of(self.round) or drafted
-        return [CallPresenter(call, timeline.at(call.started_at), self.shown_turn.shown) for call in calls]
+        shown = self.shown_turn.shown
+        return [CallPresenter(c, timeline.at(c.started_at), shown, timeline.at(c.decided_at)) for c in calls]
 
     @property
     def text(self) -> SafeString | None:
@@ -131,9 +136,28 @@ class TurnPresenter:
         requests = len(self.rounds)
         if not count:
             return ngettext("%(count)d request", "%(count)d requests", requests) % {"count": requests}
-        if count > 1 and self.timeline.total and any(len(round_.calls) == count for round_ in self.rounds):
+        if count > 1 and self._all_ran_at_once:
             return _("%(count)d tool calls in parallel") % {"count": count}
         return ngettext("%(count)d tool call", "%(count)d tool calls", count) % {"count": count}
+
+    @property
+    def _all_ran_at_once(self) -> bool:
+        calls = [each.call for each in self.calls]
+        starts = [call.started_at for call in calls if call.started_at and call.reached_its_tool]
+        is_one_round = len({call.round_id for call in calls}) == 1
+        return is_one_round and len(starts) == len(calls) and max(starts) - min(starts) < SAME_MOMENT
+
+    @property
+    def titles(self) -> str:
+        return ", ".join(dict.fromkeys(each.title for each in self.calls))
+
+    @property
+    def folds(self) -> bool:
+        """A long trace of a turn that ended well. Anything that went wrong stays in sight."""
+        has_ended_well = self.trace.turn.status == "done" and answer_round(self.trace) is not None
+        if not has_ended_well or len(self.calls) <= LONG_TRACE_CALLS:
+            return False
+        return all(each.call.status == "succeeded" and not each.is_incomplete for each in self.calls)
 
     @property
     def failures(self) -> int:

@@ -3,29 +3,20 @@
 import json
 from collections.abc import Iterable
 from html import escape
+from itertools import starmap
 from typing import Any
 
 from django.utils.safestring import SafeString
 from django.utils.translation import gettext as _
-from pydantic_core import from_json
 
 from conversations.llm.literals import structure
 
 MAX_ITEMS = 200
 MAX_CELLS = 1500
 MAX_TEXT = 5000
-
-
-def brief(arguments: str) -> str:
-    """The values alone, also while they are still streaming: 深圳, 5."""
-    head = arguments[:400]
-    try:
-        value = from_json(head, allow_partial="trailing-strings")
-    except ValueError:
-        value = structure(head)
-    if not isinstance(value, dict):
-        return head[:120]
-    return ", ".join(v if isinstance(v, str) else _literal(v) for v in value.values())[:120]
+MAX_COLUMNS = 30
+# A cell with more wraps. A shorter one, such as an id, never does.
+LONG_CELL_CHARS = 48
 
 
 def readable(text: str) -> str:
@@ -42,6 +33,24 @@ def _literal(value: object) -> str:
     return json.dumps(value, ensure_ascii=False, default=str)
 
 
+def _has_parts(value: object) -> bool:
+    if isinstance(value, list):
+        return any(isinstance(item, dict | list) for item in value[:MAX_ITEMS])
+    return isinstance(value, dict) and bool(value)
+
+
+def _fits_a_cell(value: object) -> bool:
+    if isinstance(value, dict):
+        return len(value) <= 4 and not any(map(_has_parts, value.values()))
+    return not _has_parts(value)
+
+
+def _class_of(cell: object) -> str:
+    if type(cell) in (int, float):
+        return ' class="n"'
+    return ' class="long"' if isinstance(cell, str | list) and len(str(cell)) > LONG_CELL_CHARS else ""
+
+
 class _Formatter:
     """Stops at a budget, so that a huge value cannot freeze the page. The raw view has it all."""
 
@@ -52,31 +61,49 @@ class _Formatter:
     def html(self, value: Any) -> str:
         self.cells -= 1
         if isinstance(value, dict) and value:
-            fields = (f"<dt>{self.html(key)}</dt><dd>{self.html(item)}</dd>" for key, item in value.items())
-            return self._some("<dl>", fields, "</dl>", len(value))
-        if isinstance(value, list) and any(isinstance(item, dict | list) for item in value[:MAX_ITEMS]):
-            return self._table(value) or self._some(
-                "<ol>", (f"<li>{self.html(v)}</li>" for v in value), "</ol>", len(value)
-            )
-        text = value if isinstance(value, str) and value else _literal(value)
+            return self._some("<dl>", starmap(self._field, value.items()), "</dl>", len(value))
+        if _has_parts(value):
+            items = (f"<li>{self.html(item)}</li>" for item in value)
+            return self._table(value) or self._some("<ol>", items, "</ol>", len(value))
+        text = self._text(value)
         if not self.complete and len(text) > MAX_TEXT:
             text = text[:MAX_TEXT] + "…"
         self.cells -= len(text) // 50
         return escape(text)
 
-    def _table(self, records: list[Any]) -> str:
-        if not all(isinstance(record, dict) for record in records):
+    def _text(self, value: object) -> str:
+        """Whoever approves a call must be able to tell ["a, b"] from ["a", "b"]."""
+        if isinstance(value, list | dict) and not self.complete:
+            return ", ".join(map(self._text, value)) or _("none")
+        return value if isinstance(value, str) and value else _literal(value)
+
+    def _field(self, name: str, value: object) -> str:
+        nested = ' class="nested"' if _has_parts(value) else ""
+        return f"<dt>{self.html(name)}</dt><dd{nested}>{self.html(value)}</dd>"
+
+    def _table(self, rows: list[Any]) -> str:
+        """For records, or for lists of plain values. What is nested more deeply reads better as a list."""
+        if all(isinstance(row, list) and 0 < len(row) <= MAX_COLUMNS and not _has_parts(row) for row in rows):
+            head = ""
+            lines = ("".join(map(self._cell, row)) for row in rows)
+        elif all(isinstance(row, dict) and all(map(_fits_a_cell, row.values())) for row in rows):
+            columns = list(dict.fromkeys(key for row in rows for key in row))
+            if not 0 < len(columns) <= MAX_COLUMNS:
+                return ""
+            head = "".join(f"<th{_class_of(rows[0].get(name))}>{self.html(name)}</th>" for name in columns)
+            head = f"<thead><tr>{head}</tr></thead>"
+            lines = (
+                "".join(self._cell(row[c]) if c in row else "<td></td>" for c in columns) for row in rows
+            )
+        else:
             return ""
-        columns = list(dict.fromkeys(key for record in records for key in record))
-        if not 0 < len(columns) <= 30:
-            return ""
-        head = "".join(f"<th>{self.html(column)}</th>" for column in columns)
-        rows = (
-            "<tr>" + "".join(f"<td>{self.html(r[c]) if c in r else ''}</td>" for c in columns) + "</tr>"
-            for r in records
+        opening = f'<div class="table" tabindex="0"><table>{head}<tbody>'
+        return self._some(
+            opening, (f"<tr>{line}</tr>" for line in lines), "</tbody></table></div>", len(rows)
         )
-        opening = f'<div class="table" tabindex="0"><table><thead><tr>{head}</tr></thead><tbody>'
-        return self._some(opening, rows, "</tbody></table></div>", len(records))
+
+    def _cell(self, value: object) -> str:
+        return f"<td{_class_of(value)}>{self.html(value)}</td>"
 
     def _some(self, opening: str, parts: Iterable[str], closing: str, total: int) -> str:
         shown = []

@@ -11,6 +11,7 @@ from conversations import toolbox
 from conversations.llm.request import GENERAL_CHOICES, Json
 from conversations.llm.text import clean_json
 from conversations.models import Assistant, Provider
+from conversations.presenters.titles import title_of
 from conversations.providers.provider_form import MODEL_INPUT
 from tools import schemas
 
@@ -53,6 +54,8 @@ class AssistantForm(AssistantModelForm):
         model = Assistant
         fields = [
             "name",
+            "description",
+            "greeting",
             "provider",
             "model",
             "system_prompt",
@@ -67,11 +70,15 @@ class AssistantForm(AssistantModelForm):
             "is_default",
             "is_active",
         ]
-        widgets = {"model": MODEL_INPUT} | {
-            name: forms.Textarea({"rows": 3})
-            for name in ("system_prompt", "options", "answer_schema", "starters")
+        widgets = {"model": MODEL_INPUT, "system_prompt": forms.Textarea({"rows": 16})} | {
+            name: forms.Textarea({"rows": 3}) for name in ("options", "answer_schema", "starters")
         }
         help_texts = {
+            "description": _("One line on what it is for, shown on its empty page."),
+            "greeting": _("The heading of its empty page. The model does not see it."),
+            "system_prompt": _(
+                "{{date}}, {{weekday}}, {{user}} and {{time_zone}} are filled in for each message."
+            ),
             "prompt_is_private": _("Only reviewers can then see the requests in the inspector."),
             "options": _('A JSON object added to each request, such as {"temperature": 0.2}.'),
             "answer_schema": _("If given, the final answer must be JSON that fits it, and is shown as data."),
@@ -83,8 +90,8 @@ class AssistantForm(AssistantModelForm):
         # A tool stays listed while its file is broken or its server away, so that saving does not drop it.
         names = list(dict.fromkeys([*toolbox.everything(), *self.instance.tools]))
         fields: dict[str, Any] = self.fields
-        fields["tools"].choices = [(name, name) for name in names]
-        fields["all_tools"].widget.attrs["data-covered"] = " ".join(toolbox.registry().tools)
+        fields["tools"].choices = [(name, f"{title_of(name)} ({name})") for name in names]
+        fields["all_tools"].widget.attrs["data-covered"] = " ".join(toolbox.covered_by_all_tools())
         fields["tool_choice"].choices = [(name, name) for name in (*GENERAL_CHOICES, *names)]
         self.initial["hosted_tools"] = [tool["type"] for tool in self.instance.hosted_tools]
         stored = json.dumps([self.initial, self.instance.archived_at], default=str, sort_keys=True)
@@ -159,7 +166,7 @@ class AssistantForm(AssistantModelForm):
             self.add_error("model", _("Choose a model, or type its name."))
         offered = list(data.get("tools", []))
         if data.get("all_tools"):
-            offered += toolbox.registry().tools
+            offered += toolbox.covered_by_all_tools()
         can_be_met = choice in ("auto", "none", *offered) or (choice == "required" and offered)
         if not can_be_met:
             self.add_error("tool_choice", _("This needs a tool that the assistant offers."))

@@ -28,7 +28,7 @@ def of_models(provider: Provider) -> Json:
 
 def of_test(assistant: Assistant, user: User) -> Json:
     provider = assistant.provider
-    tools = [tool.spec for tool in toolbox.offered(assistant, user).values()]
+    tools = [tool.spec for tool in toolbox.for_a_new_message(assistant, user).values()]
     try:
         said = service.wait_for(probe.try_assistant(assistant, provider.endpoint(), tools))
     except ProviderError as error:

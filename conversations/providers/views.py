@@ -31,6 +31,7 @@ def index(request: Request) -> HttpResponse:
     providers = Provider.objects.prefetch_related(current).order_by("-pk")
     available = Assistant.available()
     context = {
+        "section": "models",
         "notices": notices.about(available, request.user),
         "providers": [each for each in providers if each.is_available],
         "default": next(iter(available), None),
@@ -113,6 +114,7 @@ def refresh_notices(request: Request) -> HttpResponse:
 def delete_provider(request: Request, pk: int) -> HttpResponse:
     with writing():
         _stored_provider(pk).archive()
+    messages.success(request, _("Deleted."))
     return HttpResponseClientRedirect(reverse("models"))
 
 
@@ -120,6 +122,7 @@ def delete_provider(request: Request, pk: int) -> HttpResponse:
 @require_POST
 def archive_assistant(request: Request, pk: int) -> HttpResponse:
     get_object_or_404(Assistant, pk=pk).archive()
+    messages.success(request, _("Archived."))
     return HttpResponseClientRedirect(reverse("models"))
 
 
@@ -138,4 +141,5 @@ def _save(request: Request, form: ProviderForm) -> HttpResponse:
         taken = Assistant.objects.filter(name=model[:100], archived_at=None).exists()
         name = f"{model[:70]} ({saved.name[:15]} {saved.pk})" if taken else model[:100]
         added = Assistant.objects.create(name=name, provider=saved, model=model)
+    messages.success(request, _("Saved."))
     return HttpResponseClientRedirect(f"/?assistant={added.pk}")

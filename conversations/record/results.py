@@ -12,6 +12,8 @@ from conversations.llm.literals import structure
 from conversations.llm.request import Json
 from conversations.llm.text import clean
 from conversations.models import Attachment, Message, ToolCall, statements
+from conversations.models.tool_call import PREVIEW_CHARS
+from conversations.record import gist
 from tools.execution import Outcome
 
 Status = ToolCall.Status
@@ -86,9 +88,15 @@ def finish(call: ToolCall, outcome: Outcome, status: str = "", timed: bool = Tru
     summary = outcome.extras.summary or text or ", ".join(file.name for file in attachments)
     call.summary = _one_line(" ".join([*losses[:1], summary[: SUMMARY_CHARS * 2]]))
     call.error_group = _error_group(call) if call.failure else ""
-    call.extras = _extras(outcome, attachments, left_out, is_cut) or None
+    call.extras = _extras(outcome, attachments, left_out, is_cut) | gist_if_long(call) or None
     told = "\n".join(filter(str.strip, [_excerpt(text), *shown, *losses])) or "(no output)"
     return FinishedCall(call, told if call.status == Status.SUCCEEDED else f"Error: {told}", attachments)
+
+
+def gist_if_long(call: ToolCall) -> Json:
+    """Pages load only the start of an output, from which its rows cannot be counted."""
+    facts = gist.of_output(call.output, call.arguments) if call.output_chars > PREVIEW_CHARS else None
+    return {"gist": facts} if facts else {}
 
 
 def next_batch(finished: list[FinishedCall]) -> list[FinishedCall]:

@@ -13,16 +13,16 @@ from django.utils.translation import gettext as _
 
 from conversations.llm.request import Json
 from conversations.models import Price, Round, ToolCall
+from conversations.models.tool_call import REFUSALS
 from conversations.presenters.charts import ChartLayout
-from conversations.review.filters import LogFilter
+from conversations.review.filters import EMPTY, LogFilter
 
-MODEL_MISTAKES = ("unknown_tool", "bad_arguments", "not_allowed")
 FAILED = Count("pk", filter=Q(status="failed"))
 MAX_BUCKETS = 31
 TOP_ERRORS = 8
 
 
-def over_time(log: LogFilter) -> list[ChartLayout]:
+def over_time(log: LogFilter) -> ChartLayout:
     """A range count per bar: truncating dates in SQLite would call Python for every row."""
     start, end = log.period
     first = start or ToolCall.objects.aggregate(first=Min("created_at"))["first"] or timezone.now()
@@ -44,7 +44,7 @@ def over_time(log: LogFilter) -> list[ChartLayout]:
             [f"/review/?{log.query(**link | more)}" for link in links] for more in ({}, {"status": "failed"})
         ],
     }
-    return [ChartLayout(chart, width) for width in (900, 340)]
+    return ChartLayout(chart)
 
 
 def by_tool(log: LogFilter) -> list[Json]:
@@ -56,9 +56,11 @@ def by_tool(log: LogFilter) -> list[Json]:
         tool
         | {
             "rate": 100 * tool["failed"] / tool["calls"],
-            "query": log.query(tool=tool["name"]),
-            "failed_query": log.query(tool=tool["name"], status="failed"),
-            "percentiles": [(ms, log.query(tool=tool["name"], slower=ms)) for ms in durations[tool["name"]]],
+            "query": log.query(tool=tool["name"] or EMPTY),
+            "failed_query": log.query(tool=tool["name"] or EMPTY, status="failed"),
+            "percentiles": [
+                (ms, log.query(tool=tool["name"] or EMPTY, slower=ms)) for ms in durations[tool["name"]]
+            ],
         }
         for tool in tools
     ]
@@ -79,7 +81,7 @@ def _percentiles(log: LogFilter) -> dict[str, list[float | None]]:
 
 
 def errors(log: LogFilter, by_model: bool) -> list[Json]:
-    mistakes = Q(failure__in=MODEL_MISTAKES)
+    mistakes = Q(failure__in=REFUSALS)
     failed = log.calls().filter(mistakes if by_model else ~mistakes, status="failed")
     groups: Any = (
         failed.values("name", "failure", "error_group").annotate(count=Count("pk")).order_by("-count")
@@ -88,7 +90,10 @@ def errors(log: LogFilter, by_model: bool) -> list[Json]:
         group
         | {
             "query": log.query(
-                tool=group["name"], status="failed", failure=group["failure"], error=group["error_group"]
+                tool=group["name"] or EMPTY,
+                status="failed",
+                failure=group["failure"],
+                error=group["error_group"] or EMPTY,
             )
         }
         for group in groups[:TOP_ERRORS]
@@ -133,7 +138,7 @@ def _grouped(pairs: list[Json], key: str, log: LogFilter) -> list[Json]:
         groups[pair[key]].append(pair)
     rows = []
     for name, members in groups.items():
-        row = {"name": name, "query": log.query(**{key: name})}
+        row = {"name": name, "query": log.query(**{key: name or EMPTY})}
         for figure in ("requests", "unknown", "input", "output", "cost"):
             known = [member[figure] for member in members if member[figure] is not None]
             row[figure] = sum(known) if known else None

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 from collections.abc import Iterator
 from datetime import datetime, tzinfo
 from typing import Any
@@ -13,7 +14,8 @@ from django.utils import timezone
 
 from conversations.interchange.openai_export import as_openai
 from conversations.llm.request import Json
-from conversations.models import Conversation, ToolCall, Turn
+from conversations.llm.text import clean
+from conversations.models import Conversation, ToolCall
 from conversations.review.filters import LogFilter
 
 # A column's name, and where it comes from.
@@ -42,10 +44,11 @@ FORMATS = {"csv": "calls.csv", "jsonl": "calls.jsonl", "conversations": "convers
 # Excel spills a longer cell into the rows below.
 MAX_CELL_CHARS = 32_000
 BATCH = 300
+UNICODE_ESCAPES = re.compile(r"\\\\|((?:\\u(?!00[0-7])[0-9a-fA-F]{4})++)")
 
 
 def count(log: LogFilter, kind: str) -> int:
-    return (_conversations(log) if kind == "conversations" else log.calls()).count()
+    return (log.conversations() if kind == "conversations" else log.calls()).count()
 
 
 def lines(log: LogFilter, kind: str) -> Iterator[str]:
@@ -55,7 +58,7 @@ def lines(log: LogFilter, kind: str) -> Iterator[str]:
     elif kind == "jsonl":
         yield from (_json_line(_uncut(row)) for row in _rows(log))
     else:
-        for conversation in _one_by_one(_conversations(log).order_by("updated_at")):
+        for conversation in _one_by_one(log.conversations().order_by("updated_at")):
             try:
                 for leaf in _branches(log, conversation):
                     yield _json_line(as_openai(conversation, with_private_prompt=True, leaf=leaf))
@@ -94,14 +97,9 @@ def _uncut(row: Json) -> Json:
     return row
 
 
-def _is_about_calls(log: LogFilter) -> bool:
-    """A filter on time and user alone also takes in the conversations that made no calls."""
-    return bool(log.errors or log.given.keys() - {"when", "since", "until", "user"})
-
-
 def _branches(log: LogFilter, conversation: Conversation) -> Iterator[int | None]:
     """The last turns of enough branches to hold every matching call: failures are often regenerated away."""
-    if not _is_about_calls(log):
+    if not log.is_about_calls:
         yield conversation.head_id
         return
     tree = conversation.tree()
@@ -113,20 +111,18 @@ def _branches(log: LogFilter, conversation: Conversation) -> Iterator[int | None
         wanted.difference_update(tree.path_to(leaf))
 
 
-def _conversations(log: LogFilter) -> QuerySet[Conversation]:
-    if _is_about_calls(log):
-        return Conversation.objects.filter(pk__in=log.calls().values("turn__conversation"))
-    turns = Turn.objects.filter(log.within_period("created_at"))
-    active = Conversation.objects.filter(pk__in=turns.values("conversation"))
-    return active.filter(owner__username=log.given["user"]) if "user" in log.given else active
-
-
 def _cell(value: object) -> object:
     if not isinstance(value, str):
         return round(value, 1) if isinstance(value, float) else value
+    value = UNICODE_ESCAPES.sub(_unescaped, value) if value.lstrip().startswith(("{", "[", '"')) else value
     text = value if len(value) <= MAX_CELL_CHARS else value[:MAX_CELL_CHARS] + " [cut; see the JSONL export]"
     looks_like_a_formula = text.lstrip().startswith(tuple("=+-@＝＋－＠")) or text.startswith(("\t", "\r"))
     return f"'{text}" if looks_like_a_formula else text
+
+
+def _unescaped(escapes: re.Match[str]) -> str:
+    """Models write 北京 as \\u5317\\u4eac. ASCII stays escaped, so that the JSON stays valid."""
+    return clean(json.loads(f'"{escapes[1]}"')) if escapes[1] else escapes[0]
 
 
 def _csv_line(cells: list[Any]) -> str:

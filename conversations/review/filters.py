@@ -1,6 +1,6 @@
 """The one filter behind the log, the dashboard and the exports. Its fields are the URL's parameters."""
 
-import json
+import copy
 import re
 from collections import Counter
 from datetime import UTC, datetime, time, timedelta
@@ -12,14 +12,16 @@ from django import forms
 from django.contrib.auth.models import User
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db.models import Q, QuerySet
+from django.forms.utils import flatatt
 from django.utils import timezone
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 from django.utils.translation import gettext_lazy as _
 
 from conversations import toolbox
-from conversations.models import Assistant, ToolCall, Turn
+from conversations.models import Assistant, Conversation, ToolCall, Turn
 from conversations.models.log_indexes import SLOW_MS
+from conversations.review import comparisons
 
 EARLIEST = datetime(1970, 1, 1, tzinfo=UTC)
 LATEST = datetime(3000, 1, 1, tzinfo=UTC)
@@ -32,8 +34,14 @@ PERIODS = [
     ("month", _("Last 30 days")),
     ("all", _("All time")),
 ]
-EXACT = ("status", "model", "origin", "failure", "rating")
+EXACT = ("status", "origin", "failure", "rating")
 WILDCARD = re.compile(r"\*(.+)\*")
+QUOTED = re.compile(r'["“]([^"]+)["”]')
+# In a link, an empty value would mean any.
+EMPTY = "(empty)"
+# The filters that have a place of their own on the page, and those that say nothing about a call.
+IN_SIGHT = {"when", "status", "tool", "q"}
+NOT_ABOUT_CALLS = {"when", "since", "until", "user", "assistant"}
 
 
 def _label(value: str) -> str:
@@ -43,13 +51,21 @@ def _label(value: str) -> str:
 def _tools_matching(tool: str) -> list[str]:
     if part := WILDCARD.fullmatch(tool):
         return [name for name in ToolCall.values_in_use("name") if part[1].lower() in name.lower()]
-    return [tool]
+    return _or_empty(tool)
 
 
-def _containing(text: str) -> Q:
-    spellings = {text, json.dumps(text)[1:-1]}  # JSON may spell 北京 as \u5317\u4eac
-    found = [(f"{part}__icontains", each) for part in ("arguments", "output") for each in spellings]
-    return Q(*found, _connector=Q.OR)
+def _searching(text: str) -> list[Q]:
+    """Quotation marks make plain text of what looks like a condition."""
+    if conditions := comparisons.parse(text):
+        return conditions
+    words = quoted[1] if (quoted := QUOTED.fullmatch(text)) else text
+    spellings = comparisons.spellings_of(words)
+    found = [(f"{part}__holds", each) for part in ("arguments", "output") for each in spellings]
+    return [Q(*found, _connector=Q.OR)]
+
+
+def _or_empty(value: str) -> list[str]:
+    return [value, ""] if value == EMPTY else [value]
 
 
 class Moment(forms.DateTimeField):
@@ -63,15 +79,17 @@ class LongSelect(forms.Select):
     def render(self, name: str, value: Any, attrs: Any = None, renderer: Any = None) -> SafeString:
         options = ((key, " selected" if key == value else "", label) for key, label in self.choices)
         listed = format_html_join("", '<option value="{}"{}>{}</option>', options)
-        return format_html('<select name="{}">{}</select>', name, listed)
+        return format_html('<select name="{}"{}>{}</select>', name, flatatt(self.attrs), listed)
 
 
 class LogFilter(forms.Form):
-    when = forms.ChoiceField(label=_("Time"), choices=PERIODS, widget=forms.RadioSelect)
+    when = forms.ChoiceField(label=_("Time"), choices=PERIODS, widget=LongSelect({"aria-label": _("Time")}))
     status = forms.ChoiceField(
-        label=_("Status"), choices=[ANY, *ToolCall.Status.choices], widget=forms.RadioSelect
+        label=_("Status"),
+        choices=[("", _("Any status")), *ToolCall.Status.choices],
+        widget=LongSelect({"aria-label": _("Status")}),
     )
-    tool = forms.CharField(label=_("Tool"), widget=forms.RadioSelect, strip=False)
+    tool = forms.CharField(label=_("Tool"), widget=LongSelect({"aria-label": _("Tool")}), strip=False)
     q = forms.CharField(label=_("Search arguments and output"), max_length=500)
     user = forms.CharField(label=_("User"), widget=LongSelect)
     assistant = forms.CharField(label=_("Assistant"), widget=LongSelect)
@@ -90,13 +108,15 @@ class LogFilter(forms.Form):
     error = forms.CharField(label=_("Error"), strip=False)
     conversation = forms.UUIDField(label=_("Conversation"))
 
-    def __init__(self, query: Any) -> None:
+    def __init__(self, query: Any, usual_period: str = "week") -> None:
         given = {name: query[name] for name in self.base_fields if query.get(name)}
         self.given = dict(given)
         is_custom = "since" in given or "until" in given
         super().__init__(
-            {"status": "", "tool": "", "when": "week"} | given | ({"when": ""} if is_custom else {})
+            {"status": "", "tool": "", "when": usual_period} | given | ({"when": ""} if is_custom else {})
         )
+        when: Any = self.fields["when"]
+        when.choices = [*PERIODS, *([("", _("Chosen dates"))] if is_custom else [])]
         for field in self.fields.values():
             field.required = False
         self.is_valid()
@@ -119,13 +139,24 @@ class LogFilter(forms.Form):
         for name, values in known.items():
             widget: Any = self.fields[name].widget
             widget.choices = [
-                ANY,
+                ("", _("Any tool")) if name == "tool" else ANY,
                 *((v, _label(v)) for v in dict.fromkeys([*values, self.given.get(name)]) if v),
             ]
 
     @property
-    def has_details(self) -> bool:
-        return bool(self.given.keys() - {"when", "status", "tool", "q"})
+    def more_fields(self) -> list[forms.BoundField]:
+        return [field for field in self if field.name not in IN_SIGHT]
+
+    @property
+    def fields_beside_calls(self) -> list[forms.BoundField]:
+        """For a list of something else: those that apply to it, and any that a link has brought."""
+        shown = (NOT_ABOUT_CALLS | self.given.keys()) - {"when"}
+        return [field for field in self if field.name in shown]
+
+    @property
+    def is_about_calls(self) -> bool:
+        """Otherwise it also takes in the conversations that made none."""
+        return bool(self.errors or self.given.keys() - NOT_ABOUT_CALLS)
 
     def query(self, **changes: object) -> str:
         return urlencode(
@@ -152,6 +183,30 @@ class LogFilter(forms.Form):
             (self.cleaned_data.get("since"), self.cleaned_data.get("until")),
         )
 
+    def before(self) -> "LogFilter | None":
+        """The same filter for as long a period before. Today is set against yesterday until this time."""
+        start, end = self.period
+        if start is None or self.errors:
+            return None
+        end = end or timezone.now()
+        shift = timedelta(days=1) if self.cleaned_data["when"] == "today" else end - start
+        if shift <= timedelta() or start - EARLIEST < shift:
+            return None
+        earlier = copy.copy(self)
+        earlier.period = (start - shift, end - shift)
+        return earlier
+
+    def conversations(self) -> QuerySet[Conversation]:
+        if self.is_about_calls:
+            return Conversation.objects.filter(pk__in=self.calls().values("turn__conversation"))
+        found = Conversation.objects.exclude(head=None)  # one without is being imported or erased
+        turns = Turn.objects.filter(self.within_period("created_at"))
+        if "assistant" in self.given:
+            turns = turns.filter(assistant__name=self.given["assistant"])
+        if "assistant" in self.given or self.period != (None, None):
+            found = found.filter(pk__in=turns.values("conversation"))
+        return found.filter(owner__username=self.given["user"]) if "user" in self.given else found
+
     def within_period(self, field: str, since: datetime = EARLIEST, until: datetime = LATEST) -> Q:
         """One range, with both ends: given one end or several, SQLite may read far more of the log."""
         start, end = self.period
@@ -170,6 +225,8 @@ class LogFilter(forms.Form):
         found = [Q(**{name: data[name]}) for name in EXACT if data[name]]
         if data["tool"]:
             found.append(Q(name__in=_tools_matching(data["tool"])))
+        if data["model"]:
+            found.append(Q(model__in=_or_empty(data["model"])))
         if data["user"]:
             found.append(Q(user__in=list(User.objects.filter(username=data["user"]))))
         if data["assistant"]:
@@ -180,9 +237,9 @@ class LogFilter(forms.Form):
         if data["verdict"]:
             found.append(Q(verdict=data["verdict"].replace("none", "")))
         if data["error"]:
-            found.append(Q(error_group=data["error"]))
+            found.append(Q(error_group__in=_or_empty(data["error"])))
         if data["q"]:
-            found.append(_containing(data["q"]))
+            found += _searching(data["q"])
         if data["slower"] is not None:
             found.append(Q(duration_ms__gte=data["slower"]))
         # These two conditions change no result. They let SQLite use the small index of unusual calls.

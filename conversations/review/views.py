@@ -3,8 +3,6 @@ import threading
 from collections.abc import Iterator
 from datetime import timedelta
 
-from django.contrib.auth.decorators import permission_required
-from django.core.paginator import Paginator
 from django.db.models import F, QuerySet
 from django.db.models.functions import Left
 from django.http import Http404, HttpResponse, StreamingHttpResponse
@@ -15,14 +13,15 @@ from django.views.decorators.http import require_POST
 
 from conversations.llm.request import Json
 from conversations.models import ToolCall, Trace, Turn
+from conversations.models.tool_call import PREVIEW_CHARS
+from conversations.presenters import briefs
 from conversations.presenters.call import CallPresenter
 from conversations.presenters.turn import TurnPresenter
-from conversations.presenters.values import brief
 from conversations.refusals import Refused
-from conversations.review import dashboard, exports, verdicts
+from conversations.review import dashboard, exports, headlines, verdicts
 from conversations.review.filters import LogFilter
 from conversations.web import thread_pools
-from conversations.web.access import REVIEW
+from conversations.web.access import for_reviewers
 from conversations.web.http import Request, as_attachment, number
 
 PAGE_SIZE = 50
@@ -32,7 +31,6 @@ CONTEXT_TURNS = 3
 # Each export holds one of the views' threads for as long as it lasts.
 MAX_DOWNLOADS = 3
 _download_slots = threading.Semaphore(MAX_DOWNLOADS)
-for_reviewers = permission_required(REVIEW, raise_exception=True)
 
 
 @for_reviewers
@@ -68,12 +66,6 @@ def call(request: Request, pk: int) -> HttpResponse:
 
 
 @for_reviewers
-def turn(request: Request, pk: int) -> HttpResponse:
-    found = get_object_or_404(Turn.objects.select_related("conversation__owner"), pk=pk)
-    return render(request, "review/turn.html", _in_context(found) | {"section": "feedback"})
-
-
-@for_reviewers
 @require_POST
 def judge(request: Request, pk: int) -> HttpResponse:
     form = verdicts.VerdictForm(request.POST)
@@ -88,30 +80,18 @@ def figures(request: Request) -> HttpResponse:
     found = LogFilter(request.GET)
     found.offer_choices()
     tools = dashboard.by_tool(found)
+    tokens = dashboard.tokens(found)
     context = {
         "filter": found,
         "section": "dashboard",
-        "charts": dashboard.over_time(found),
+        "tiles": headlines.tiles(found, tokens["model"]),
+        "chart": dashboard.over_time(found),
         "tools": tools[:PAGE_SIZE],
-        "calls": sum(tool["calls"] for tool in tools),
-        "failed": sum(tool["failed"] for tool in tools),
-        "failed_query": found.query(status="failed"),
         "mistakes": dashboard.errors(found, by_model=True),
         "faults": dashboard.errors(found, by_model=False),
-        "tokens": dashboard.tokens(found),
+        "tokens": tokens,
     }
     return render(request, "review/dashboard.html", context)
-
-
-@for_reviewers
-def feedback(request: Request) -> HttpResponse:
-    rated = Turn.objects.exclude(rating=0).select_related("conversation__owner").order_by("-created_at")
-    page = Paginator(rated, PAGE_SIZE // 2).get_page(request.GET.get("page"))
-    return render(
-        request,
-        "review/feedback.html",
-        {"page": page, "traces": Trace.load(list(page)), "section": "feedback"},
-    )
 
 
 @thread_pools.waiting
@@ -154,9 +134,12 @@ def _rows(found: LogFilter, calls: QuerySet[ToolCall]) -> Json:
     # The ids come first, from the index alone where it covers the filter.
     ids = list(calls.order_by("-created_at", "-pk").values_list("pk", flat=True)[: PAGE_SIZE + 1])
     page = ToolCall.objects.filter(pk__in=ids[:PAGE_SIZE]).order_by("-created_at", "-pk")
-    page = page.only("name", "status", "created_at", "duration_ms", "summary", "verdict", "origin", "rating")
-    annotated = page.annotate(head=Left("arguments", 400), username=F("user__username"))
-    listed = [(call, brief(call.head)) for call in annotated]
+    page = page.defer("arguments", "output", "traceback", "private", "repeats")
+    starts = {"head": Left("arguments", briefs.HEAD_CHARS), "preview": Left("output", PREVIEW_CHARS)}
+    listed = []
+    for each in page.annotate(username=F("user__username"), **starts):
+        each.arguments = each.head  # type: ignore[attr-defined]
+        listed.append((each, CallPresenter(each)))
     return {"filter": found, "rows": listed, "next": ids[PAGE_SIZE - 1] if len(ids) > PAGE_SIZE else None}
 
 
@@ -164,12 +147,11 @@ def _in_context(turn: Turn | None) -> Json:
     path = turn.conversation.tree().path_to(turn.pk) if turn else []
     traces = Trace.load(list(Turn.objects.filter(pk__in=path[-CONTEXT_TURNS:]).order_by("depth")))
     shown_turns = [TurnPresenter(trace) for trace in traces]
-    earlier = path[-CONTEXT_TURNS - 1] if len(path) > CONTEXT_TURNS else None
     return {
         "turn": turn,
         "before": shown_turns[:-1],
         "shown_turn": shown_turns and shown_turns[-1],
-        "earlier": earlier,
+        "is_unfolded": True,
         "on_server": True,
         "tracebacks": True,
     }

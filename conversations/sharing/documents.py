@@ -12,12 +12,13 @@ from django.utils.translation import gettext as _
 
 from conversations.models import Attachment, Conversation, Message
 from conversations.models.attachment import IMAGE_TYPES
+from conversations.presenters import look
 from conversations.presenters.turn import TurnPresenter
 from conversations.refusals import Refused
 from conversations.sharing import frozen
 
-STYLES = ("css/base.css", "css/turn.css", "css/prose.css", "css/diagrams.css", "css/replay.css")
-SCRIPTS = ("js/trace.js", "js/replay.js")
+STYLES = (*look.STYLES, "css/replay.css", "css/present.css")
+SCRIPTS = ("js/trace.js", "js/replay.js", "js/present.js")
 MAX_FILES_MB = 50
 TAG_OR_IMAGE = re.compile(r"(?<!\\)\\*+(<|!(?=\[))")
 CODE = re.compile(r"(```.*?(?:```|\Z)|`[^`\n]+`)", re.S)

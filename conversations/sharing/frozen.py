@@ -28,7 +28,9 @@ CALL_FIELDS = (
     "freeform",
     "arguments",
     "status",
+    "failure",
     "approved",
+    "decided_at",
     "started_at",
     "duration_ms",
 )

@@ -5,6 +5,7 @@ from typing import Any
 
 from django import forms
 from django.conf import settings
+from django.contrib import messages
 from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.views import redirect_to_login
 from django.core.paginator import Page, Paginator
@@ -13,6 +14,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import ngettext
 from django.views.decorators.http import require_POST
 
 from conversations.actions import own_conversation
@@ -21,6 +23,7 @@ from conversations.interchange.importing import import_file
 from conversations.interchange.openai_export import as_openai
 from conversations.llm.request import Json
 from conversations.models import Attachment, Conversation, Share, SiteSettings
+from conversations.models.conversation import ONLY_IMPORTED
 from conversations.refusals import Refused
 from conversations.sharing import documents, frozen
 from conversations.web import thread_pools
@@ -28,6 +31,7 @@ from conversations.web.forms import ActionForm
 from conversations.web.http import Request, download, file_response
 
 TURNS_PER_PAGE = 20
+IMPORTS_PER_PAGE = 50
 DEFAULT_DAYS = 30
 
 
@@ -46,9 +50,8 @@ class ShareForm(ActionForm):
 def replay(request: Request, pk: uuid.UUID) -> HttpResponse:
     conversation = own_conversation(request.user, pk)
     context = _preview(request, frozen.finished_path(conversation), with_outputs=True)
-    return render(
-        request, "sharing/replay.html", context | {"title": conversation.title, "conversation": conversation}
-    )
+    context |= {"title": documents.title_of(conversation), "conversation": conversation}
+    return render(request, "sharing/replay.html", context)
 
 
 def share(request: Request, pk: uuid.UUID) -> HttpResponse:
@@ -69,6 +72,7 @@ def share(request: Request, pk: uuid.UUID) -> HttpResponse:
             with_outputs=data["outputs"],
             expires_at=timezone.now() + timedelta(days=data["days"]) if data["days"] else None,
         )
+        messages.success(request, _("The link has been made."))
         return redirect(reverse("share", args=[pk]) + ("" if data["outputs"] else "?chosen"))
     path = frozen.finished_path(conversation)
     with_outputs = "outputs" in request.GET or "chosen" not in request.GET
@@ -87,6 +91,7 @@ def share(request: Request, pk: uuid.UUID) -> HttpResponse:
 def revoke(request: Request, pk: int) -> HttpResponse:
     link = get_object_or_404(Share.objects.defer("frozen"), pk=pk, conversation__owner=request.user)
     link.delete()
+    messages.success(request, _("The link has been revoked."))
     return redirect("share", link.conversation_id)
 
 
@@ -135,13 +140,18 @@ def export(request: Request, pk: uuid.UUID, kind: str) -> HttpResponse:
 @thread_pools.computing
 def upload(request: Request) -> HttpResponse:
     file: Any = request.FILES.get("file")
+    imported = Conversation.of(request.user).filter(ONLY_IMPORTED).order_by("-updated_at", "pk")
+    context = {"page": Paginator(imported, IMPORTS_PER_PAGE).get_page(request.GET.get("page"))}
     if file is None:
-        return render(request, "sharing/import.html")
+        return render(request, "sharing/import.html", context)
     try:
         conversations = import_file(request.user, file)
     except Refused as problem:
-        return render(request, "sharing/import.html", {"problem": problem}, status=400)
-    return redirect(conversations[0])
+        return render(request, "sharing/import.html", context | {"problem": problem}, status=400)
+    count = len(conversations)
+    done = ngettext("Imported %(count)d conversation.", "Imported %(count)d conversations.", count)
+    messages.success(request, done % {"count": count})
+    return redirect(conversations[0] if count == 1 else "import")
 
 
 def _shared_turns(request: HttpRequest, token: str) -> list[Json] | None:

@@ -1,5 +1,6 @@
 """Who may read which calls."""
 
+from django.contrib.auth.decorators import permission_required
 from django.contrib.auth.models import User
 from django.db.models import Q, QuerySet
 
@@ -12,3 +13,6 @@ def visible_calls(user: User) -> QuerySet[ToolCall]:
     if user.has_perm(REVIEW):
         return ToolCall.objects.all()
     return ToolCall.objects.filter(Q(turn=None) | Q(turn__conversation__deleted_at=None), user=user)
+
+
+for_reviewers = permission_required(REVIEW, raise_exception=True)

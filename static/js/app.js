@@ -17,11 +17,15 @@ export const randomKey = () => crypto.getRandomValues(new Uint32Array(4)).join("
 // Safari ends the composition before the key that confirms it, and marks that key with 229.
 export const isComposing = (event) => event.isComposing || event.keyCode === 229;
 
-export function warn(text) {
+function showToast(text, isGood) {
   toast.textContent = text;
+  toast.classList.toggle("is-good", isGood);
   clearTimeout(toastTimer);
-  toastTimer = setTimeout(() => (toast.textContent = ""), 8000);
+  toastTimer = setTimeout(() => (toast.textContent = ""), isGood ? 4000 : 8000);
 }
+
+export const warn = (text) => showToast(text, false);
+export const tell = (text = toast.dataset.saved) => showToast(text, true);
 
 // With a body, it is a POST. Rejects with a message for the reader.
 export async function load(url, body) {
@@ -96,7 +100,10 @@ document.addEventListener("click", ({ target }) => {
 document.addEventListener("keydown", (event) => {
   const { key, target } = event;
   if (key !== "Escape" || isComposing(event)) return;
-  for (const menu of document.querySelectorAll(".menu[open]")) menu.open = false;
+  for (const menu of document.querySelectorAll(".menu[open]")) {
+    if (menu.contains(target)) menu.firstElementChild.focus();
+    menu.open = false;
+  }
   if (inspector.contains(target)) closeInspector();
   const edited = target.closest(".edit")?.elements.text;
   if (edited && edited.value === edited.defaultValue) dismiss(edited.form);
@@ -122,3 +129,5 @@ document.addEventListener("htmx:sendError", () => warn(toast.dataset.offline));
 document.addEventListener("htmx:responseError", ({ detail: { xhr } }) => {
   warn(explain(xhr.getResponseHeader("Content-Type"), xhr.responseText));
 });
+document.addEventListener("saved", () => tell());
+if (toast.dataset.news) tell(toast.dataset.news);

@@ -1,5 +1,5 @@
 // The parts of the page that follow the conversation's state.
-import { inspect, inspected, isComposing } from "./app.js";
+import { inspect, inspected, isComposing, tell } from "./app.js";
 import { wireComposer } from "./composer.js";
 import { isWaitingFor } from "./drafts.js";
 import { parse } from "./morph.js";
@@ -21,6 +21,8 @@ function reflectState() {
   if (open && now.turn && [now.turn, shown.turn].includes(open.of)) {
     inspect(open.url.replace(/\d+/, now.turn)).catch(() => {});
   }
+  const link = document.querySelector("#conversations [aria-current]");
+  if (link) link.dataset.state = now.status ?? "";
   shown = now;
 }
 
@@ -58,7 +60,8 @@ function showLink(html, moveToTop) {
   }
   const title = link.firstElementChild.textContent;
   document.getElementById("title").textContent = document.querySelector("#rename input").value = title;
-  document.title = `${title} · Tracechat`;
+  document.title = `${title} · ${document.querySelector(".brand").textContent.trim()}`;
+  link.dataset.state = lastTurn()?.dataset.status ?? "";
 }
 
 function reopenEdits() {
@@ -73,12 +76,17 @@ function reopenEdits() {
 
 main.addEventListener("keydown", (event) => {
   if (event.key !== "Enter" || event.shiftKey || !event.target.matches("textarea")) return;
-  if (isComposing(event)) return;
+  // A phone's keyboard has no Shift and Enter, so there Enter makes the new line.
+  const isOnScreenKeyboard = matchMedia("(pointer: coarse)").matches && !event.ctrlKey && !event.metaKey;
+  if (isComposing(event) || isOnScreenKeyboard) return;
   event.preventDefault();
   event.target.form.requestSubmit();
 });
 document.getElementById("rename").addEventListener("htmx:afterRequest", ({ detail, currentTarget }) => {
-  if (detail.successful) showLink(detail.xhr.responseText, false);
+  if (detail.successful) {
+    showLink(detail.xhr.responseText, false);
+    tell();
+  }
   currentTarget.close();
 });
 thread.addEventListener("htmx:beforeRequest", ({ target, detail }) => {

@@ -51,6 +51,9 @@ function isAlike(old, fresh) {
 }
 
 function copyAttributes(old, fresh) {
+  // A long trace folds as its turn ends, unless a call in it is being read.
+  const hasJustEnded = fresh.hasAttribute("data-folds") && !old.hasAttribute("data-folds");
+  if (hasJustEnded && !old.querySelector("[open], :focus")) old.open = false;
   const isReaders = (name) => ["open", "style", "data-view"].includes(name);
   for (const { name } of [...old.attributes]) {
     if (!fresh.hasAttribute(name) && !isReaders(name)) old.removeAttribute(name);

@@ -15,6 +15,7 @@ let frame = null;
 function clockFor(steps, origin) {
   const moments = new Set([0]);
   const answering = new Set();
+  for (const { dataset } of steps.filter((step) => step.dataset.decided)) moments.add(+dataset.decided);
   for (const { dataset } of steps.filter((step) => step.dataset.start)) {
     for (const offset of [0, dataset.firstToken, dataset.span]) moments.add(+dataset.start + (+offset || 0));
     if (dataset.firstToken) answering.add(+dataset.start + +dataset.firstToken);
@@ -38,18 +39,30 @@ function timeRows(element, origin) {
   let asked = origin;
   let latest = origin;
   for (const step of steps) {
-    const { start, span, firstToken, status, toolCall } = step.dataset;
+    const { start, span, firstToken, status, toolCall, decided } = step.dataset;
     const row = toolCall === undefined ? step.parentElement : step;
     const isRound = row !== step;
     const untimed = isRound ? latest + SHORTEST : asked;
     const begin = start ? clock.get(+start) : untimed;
-    const end = start ? clock.get(+start + (+span || 0)) : steps[0].dataset.start ? begin : latest + PAUSE;
+    const decision = decided ? clock.get(+decided) : null;
+    const untimedEnd = steps[0].dataset.start ? begin : latest + PAUSE;
+    const end = start ? clock.get(+start + (+span || 0)) : (decision ?? untimedEnd);
     const speaks = firstToken ? clock.get(+start + +firstToken) : begin;
-    rows.set(row.id, { row, step, status, shown: isRound ? begin : asked, speaks, end });
+    rows.set(row.id, { row, step, status, shown: isRound ? begin : asked, speaks, begin, decision, end });
     if (isRound) asked = end;
     latest = Math.max(latest, end);
   }
+  // A call is cancelled only as its turn ends. Where a denial has no time, it follows what had ended.
+  for (const each of rows.values()) {
+    if (each.status === "cancelled") each.end = latest;
+    else if (each.status === "denied" && each.decision === null) each.end = endOfRound(each, rows);
+  }
   return { rows, latest };
+}
+
+function endOfRound({ shown }, rows) {
+  const calls = [...rows.values()].filter((other) => other.row === other.step && other.shown === shown);
+  return Math.max(...calls.map(({ end }) => end));
 }
 
 function addScene(element) {
@@ -67,7 +80,8 @@ function addScene(element) {
   const arrows = [...element.querySelectorAll(".sequence li")].map((arrow) => {
     const row = rows.get(arrow.dataset.row) ?? { shown: latest, speaks, end };
     const isReply = arrow.matches(".from-model");
-    const at = arrow.matches(".to-model") ? row.shown : row.end;
+    const isApproval = arrow.dataset.status === "approved";
+    const at = arrow.matches(".to-model") ? row.shown : isApproval ? (row.decision ?? row.begin) : row.end;
     const cue = {
       from: isReply ? row.speaks : at,
       at,
@@ -94,9 +108,12 @@ function addScene(element) {
 // A round's calls go out together, end in any order, and return together.
 function timeArrows(arrows) {
   let [asked, latest] = [0, 0];
+  const approvals = new Map();
   for (const cue of arrows) {
     if (cue.arrow.matches(".from-model")) asked = cue.at;
-    cue.drawn = cue.arrow.matches(".to-tools") ? asked : cue.arrow.matches(".from-tools") ? latest : cue.from;
+    if (cue.status === "approved") approvals.set(cue.arrow.dataset.row, cue.at);
+    const sent = approvals.get(cue.arrow.dataset.row) ?? asked;
+    cue.drawn = cue.arrow.matches(".to-tools") ? sent : cue.arrow.matches(".from-tools") ? latest : cue.from;
     latest = Math.max(latest, cue.at);
   }
 }
@@ -127,17 +144,19 @@ function drawScene(scene, time) {
   scene.drawnAt = at;
   element.hidden = at < scene.begin;
   const isOver = at >= scene.end;
-  for (const { row, step, status, shown, end } of rows.values()) {
+  for (const { row, step, status, shown, decision, end } of rows.values()) {
     row.hidden = at < shown;
-    step.dataset.status = at < end ? "running" : status;
+    const isWaiting = at < decision || status === "denied";
+    const meanwhile = isWaiting ? "awaiting_approval" : status === "cancelled" ? "queued" : "running";
+    step.dataset.status = at < end ? meanwhile : status;
     step.classList.toggle("unfinished", at < end);
-    if (step.querySelector(".chart")) step.open = at >= end;
+    if (step.querySelector("[data-view=chart]")) step.open = at >= end;
     for (const result of element.querySelectorAll(`#files-${row.id}, #${row.id} > .said`))
       result.hidden = at < end;
   }
   for (const trace of element.querySelectorAll(".trace")) {
     trace.hidden = [...rows.values()].every(({ row }) => row.hidden);
-    trace.firstElementChild.classList.toggle("unfinished", !isOver);
+    trace.querySelector("summary").classList.toggle("unfinished", !isOver);
   }
   for (const part of element.querySelectorAll(".note, .failure, .turn > footer")) part.hidden = !isOver;
   for (const { arrow, drawn, from, status } of scene.arrows) {
@@ -191,25 +210,10 @@ function jump(time) {
 const forward = () => jump(cues.slice(0, -1).find(({ at }) => at > now)?.at ?? total);
 const back = () => jump(cues.slice(0, -1).findLast(({ at }) => at < now)?.at ?? 0);
 
-function setPresenting(presenting) {
-  if (presenting === document.body.classList.contains("presenting")) return;
-  document.body.classList.toggle("presenting", presenting);
-  swapLabel(byId("present"));
-  if (presenting) {
-    document.documentElement.requestFullscreen?.().catch(() => {});
-    stage.focus({ focusVisible: false });
-    jump(0);
-  } else if (document.fullscreenElement) document.exitFullscreen();
-}
-
 function onKey(event) {
-  const presenting = document.body.classList.contains("presenting");
   if (event.altKey || event.metaKey || event.target.matches("select")) return;
   if (event.key === " " && event.target.matches("button, summary")) return;
-  const always = { ArrowRight: forward, ArrowLeft: back, " ": () => setPlaying(frame === null) };
-  const clicker = { PageDown: forward, ArrowDown: forward, " ": forward, PageUp: back, ArrowUp: back };
-  const others = { Home: () => jump(0), End: () => jump(total), Escape: () => setPresenting(false) };
-  const action = (presenting ? { ...always, ...clicker, ...others } : always)[event.key];
+  const action = { ArrowRight: forward, ArrowLeft: back, " ": () => setPlaying(frame === null) }[event.key];
   if (action) event.preventDefault();
   action?.();
 }
@@ -222,8 +226,7 @@ if (scenes.length) {
   byId("play").onclick = () => setPlaying(frame === null);
   byId("forward").onclick = forward;
   byId("back").onclick = back;
-  byId("present").onclick = () => setPresenting(!document.body.classList.contains("presenting"));
-  document.addEventListener("fullscreenchange", () => document.fullscreenElement || setPresenting(false));
+  document.addEventListener("presenting", () => jump(total));
   document.addEventListener("keydown", onKey);
   seek(total, false);
   byId("caption").textContent = "";

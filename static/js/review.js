@@ -1,4 +1,4 @@
-// The console: filters that live in the address, a list that stays current, and j and k.
+// The log of calls: a list that stays current, the pane of one call, and j and k.
 import { load, warn } from "./app.js";
 import { restoreFields } from "./drafts.js";
 import { parse } from "./morph.js";
@@ -6,41 +6,12 @@ import { placeBars } from "./trace.js";
 import { hasUnsavedNote, saveNote } from "./verdict.js";
 
 const POLL_MS = 2000;
-const filter = document.getElementById("filter");
 const detail = document.getElementById("detail");
-const rows = () => [...document.querySelectorAll("#calls > a")];
-let filterings = 0;
-let typing;
+const rows = () => [...document.querySelectorAll("#calls > [data-call]")];
 let polledAt = Date.now();
 const queryInAddress = () =>
   `${new URLSearchParams([...new URL(location).searchParams].filter(([name]) => name !== "call"))}`;
 let shownQuery = queryInAddress();
-
-async function applyFilter() {
-  const mine = ++filterings;
-  const query = new URLSearchParams([...new FormData(filter)].filter(([, value]) => value));
-  document.getElementById("results").classList.add("loading");
-  const page = parse((await load(`?${query}`)).text);
-  if (mine !== filterings) return;
-  history.replaceState(null, "", `?${query}`);
-  shownQuery = `${query}`;
-  for (const id of ["results", "sections"]) {
-    document.getElementById(id).replaceWith(page.getElementById(id));
-    htmx.process(document.getElementById(id));
-  }
-  if (detail) open("");
-}
-
-function onFilterChange({ target }) {
-  if (target.name === "when") filter.elements.since.value = filter.elements.until.value = "";
-  if (target.type === "datetime-local")
-    filter.querySelectorAll("[name=when]").forEach((chip) => (chip.checked = false));
-  clearTimeout(typing);
-  typing = setTimeout(
-    () => applyFilter().catch(({ message }) => warn(message)),
-    target.matches("[type=radio], select") ? 0 : 300,
-  );
-}
 
 function markOpenRow() {
   for (const row of rows()) row.ariaCurrent = row.dataset.call === detail.dataset.call ? "true" : null;
@@ -62,13 +33,14 @@ async function open(call) {
   const html = call && (await load(`/review/calls/${call}/`).catch(({ message }) => warn(message)))?.text;
   if (hasUnsavedNote()) await saveNote(); // typed while this call loaded
   if (detail.dataset.call !== call) return;
+  const pressed = detail.contains(document.activeElement) && document.activeElement.dataset.step;
   detail.replaceChildren(parse(html || ""));
   restoreFields(detail);
   detail.hidden = !html;
   htmx.process(detail);
   placeBars(detail);
-  detail.scrollTop = 0;
   detail.querySelector(".step[open]")?.scrollIntoView({ block: "nearest" });
+  if (pressed) detail.querySelector(`header [data-step="${pressed}"]`)?.focus();
   document.querySelector("#calls > [aria-current]")?.scrollIntoView({ block: "nearest" });
 }
 
@@ -79,21 +51,22 @@ function step(by) {
     .slice(Math.max(0, at), at + 5)
     .map((row) => row.nextElementSibling)
     .find(isGap)
-    ?.click();
+    ?.querySelector("button")
+    .click();
   const row = all[Math.max(0, at + by)];
   if (row) open(row.dataset.call);
 }
 
 // "Show more" ends the list, and also stands for the rest when more calls came at once than a page holds.
-const isGap = (node) => node?.matches("button");
+const isGap = (node) => node?.matches(".gap");
 const isOlder = ({ dataset: a }, { dataset: b }) => a.at < b.at || (a.at === b.at && +a.call < +b.call);
 
 function merge(fresh) {
   const list = document.getElementById("calls");
-  const more = fresh.querySelector("button");
+  const more = fresh.querySelector(".gap");
   const last = () => document.getElementById(`row-${more.dataset.after}`);
   const leavesGap = more && !last();
-  for (const row of fresh.querySelectorAll("a")) {
+  for (const row of fresh.querySelectorAll("[data-call]")) {
     const old = document.getElementById(row.id);
     const next = old ? null : (rows().find((other) => isOlder(other, row)) ?? null);
     if (!old && !isGap(next ? next.previousElementSibling : list.lastElementChild))
@@ -108,8 +81,8 @@ function merge(fresh) {
 }
 
 function showMore({ target, detail: { successful, xhr } }) {
-  if (!successful || !target.matches("#calls > button")) return;
-  target.remove();
+  if (!successful || !target.matches("#calls button")) return;
+  target.closest(".gap").remove();
   merge(parse(xhr.responseText));
 }
 
@@ -120,7 +93,7 @@ async function poll() {
     .slice(0, 50);
   const away = Math.ceil((Date.now() - polledAt) / 1000);
   const url = `${results.dataset.rows}&away=${away}&open=${unfinished.map((row) => row.dataset.call)}`;
-  const reply = !document.hidden && (await load(url).catch(() => null));
+  const reply = !document.hidden && results.dataset.rows && (await load(url).catch(() => null));
   if (reply && results.isConnected) {
     polledAt = Date.now();
     const fresh = parse(reply.text);
@@ -135,34 +108,34 @@ async function poll() {
   setTimeout(poll, POLL_MS);
 }
 
-filter?.addEventListener("input", onFilterChange);
-filter?.addEventListener("submit", (event) => event.preventDefault());
-if (detail) {
-  document.addEventListener("click", (event) => {
-    const row = event.target.closest("#calls > a");
-    if (row && !event.metaKey && !event.ctrlKey) {
-      event.preventDefault();
-      open(row.dataset.call);
-    }
-    const by = event.target.dataset.step;
-    if (by === "close") open("");
-    else if (by) step(Number(by));
-  });
-  document.addEventListener("keydown", ({ key, target, metaKey, ctrlKey }) => {
-    if (metaKey || ctrlKey || target.matches("input:not([type=radio]), textarea, select")) return;
-    if (key === "j" || key === "k") step(key === "j" ? 1 : -1);
-    if (key === "Escape" && !target.closest("#inspector")) open("");
-  });
-  document.addEventListener("htmx:afterRequest", showMore);
-  detail.addEventListener("htmx:afterSettle", () => {
-    const judged = document.getElementById("judged-row");
-    if (judged && document.getElementById(judged.content.firstElementChild.id)) merge(judged.content);
-    judged?.remove();
-  });
-  addEventListener("popstate", () => {
-    if (queryInAddress() === shownQuery) open(new URL(location).searchParams.get("call") ?? "");
-    else location.reload();
-  });
-  if (detail.dataset.call) open(detail.dataset.call);
-  setTimeout(poll, POLL_MS);
-}
+document.addEventListener("filtered", () => {
+  shownQuery = queryInAddress();
+  open("");
+});
+document.addEventListener("click", (event) => {
+  const row = event.target.closest("#calls > [data-call]");
+  if (row && !event.metaKey && !event.ctrlKey) {
+    event.preventDefault();
+    open(row.dataset.call);
+  }
+  const by = event.target.closest("#detail > header") && event.target.dataset.step;
+  if (by === "close") open("");
+  else if (by) step(Number(by));
+});
+document.addEventListener("keydown", ({ key, target, metaKey, ctrlKey }) => {
+  if (metaKey || ctrlKey || target.matches("input, textarea, select")) return;
+  if (key === "j" || key === "k") step(key === "j" ? 1 : -1);
+  if (key === "Escape" && !target.closest("#inspector, dialog, .menu")) open("");
+});
+document.addEventListener("htmx:afterRequest", showMore);
+detail.addEventListener("htmx:afterSettle", () => {
+  const judged = document.getElementById("judged-row");
+  if (judged && document.getElementById(judged.content.firstElementChild.id)) merge(judged.content);
+  judged?.remove();
+});
+addEventListener("popstate", () => {
+  if (queryInAddress() === shownQuery) open(new URL(location).searchParams.get("call") ?? "");
+  else location.reload();
+});
+if (detail.dataset.call) open(detail.dataset.call);
+setTimeout(poll, POLL_MS);

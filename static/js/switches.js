@@ -43,6 +43,10 @@ function reflect() {
   }
   if (choice().selectedOptions[0]?.disabled ?? true) choice().value = "auto";
   if (!isForced()) unforced = choice().value;
+  // The menu is shut, so its button shows any choice but the ordinary one.
+  const shown = document.getElementById("tool-choice");
+  shown.textContent = choice().value === "auto" ? "" : `· ${choice().selectedOptions[0].text}`;
+  shown.parentElement.classList.toggle("is-on", choice().value !== "auto");
 }
 
 // A forced choice is for one message, whether Send, Edit, Regenerate or Retry carried it.

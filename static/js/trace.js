@@ -22,7 +22,7 @@ async function textAt(url) {
 async function copy(button) {
   const text = button.dataset.copy
     ? textAt(button.dataset.copy)
-    : Promise.resolve(button.closest("[data-copyable]").querySelector("pre, code").textContent);
+    : Promise.resolve(button.closest("[data-copyable]").querySelector("pre, .link code").textContent);
   if (navigator.clipboard) {
     // Safari only allows a write that starts within the click, so the item holds a promise.
     const blob = text.then((value) => new Blob([value], { type: "text/plain" }));
@@ -42,7 +42,32 @@ async function copy(button) {
   setTimeout(() => delete button.dataset.copied, 1500);
 }
 
+const STEPS = "with-model-steps";
+
+// A file opened from disk, or a private window, may have no storage. The choice then lasts for the page.
+function withStorage(use) {
+  try {
+    use(localStorage);
+  } catch {}
+}
+
+function toggleModelSteps() {
+  const isOn = document.documentElement.classList.toggle(STEPS);
+  withStorage((storage) => storage.setItem(STEPS, isOn));
+}
+
+function showAtFullSize(image) {
+  const dialog = document.getElementById("full-size");
+  dialog.querySelector("img")?.remove();
+  dialog.append(image.cloneNode());
+  dialog.showModal();
+}
+
+withStorage((storage) => document.documentElement.classList.toggle(STEPS, storage.getItem(STEPS) === "true"));
 document.addEventListener("click", ({ target }) => {
+  if (target.closest("[data-model-steps]")) toggleModelSteps();
+  if (target.closest(".picture")) showAtFullSize(target.closest(".picture").firstElementChild);
+  target.closest("#full-size")?.close();
   if (target.matches("[data-copy]")) copy(target);
   if (target.matches("[data-show]")) target.closest(".value").dataset.view = target.dataset.show;
 });

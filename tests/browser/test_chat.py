@@ -24,7 +24,7 @@ def test_the_offline_demo_makes_parallel_calls_and_draws_a_forecast(open_page, u
     row = send(page, "未来5天深圳的天气会怎么样？").locator("[data-tool-call=get_n_day_weather_forecast]")
     expect(row.locator("summary")).to_contain_text("深圳, 5")
     row.locator("summary").click()
-    expect(row.locator("svg circle")).to_have_count(10)
+    expect(row.locator(".plot circle")).to_have_count(10)
     button(row, "Raw").first.click()
     expect(row.get_by_text('{"location": "深圳", "num_days": 5}')).to_be_visible()
 
@@ -128,7 +128,7 @@ def test_a_failure_shows_its_cause_and_retries(open_page, user, assistant, provi
 def test_a_retry_shows_while_it_waits(open_page, user, assistant, provider):
     provider.will(refuses("slow down", 429, Retry_After=25))
     turn = send(open_page(user), until="running")
-    expect(turn.locator("summary").first).to_contain_text("slow down")
+    expect(turn.locator(".step > summary", has_text="slow down")).to_be_visible()
     expect(turn).to_contain_text("Trying again shortly")
     button(turn.page, "Stop").click()
     expect(turn).to_have_attribute("data-status", "stopped")
@@ -227,7 +227,7 @@ def test_rename_search_earlier_turns_and_delete(open_page, chat, user):
     expect(page.locator("#conversations")).to_contain_text("No chat matches")
     page.get_by_label("More", exact=True).click()
     button(page, "Delete").click()
-    expect(page.get_by_role("dialog")).to_contain_text("Reviewers can still see")
+    expect(page.get_by_role("dialog")).to_contain_text("Reviewers can still read")
     button(page.get_by_role("dialog"), "Delete").click()
     expect(page.locator("#conversations")).to_contain_text("No chats yet")
 

@@ -20,6 +20,12 @@ def offered(request):
     return {tool[tool["type"]]["name"] for tool in request.get("tools", [])}
 
 
+def force(page, choice):
+    page.locator("#options summary").click()
+    page.get_by_label("Tool choice").select_option(choice)
+    page.keyboard.press("Escape")
+
+
 def wait_for_version(page, text):
     expect(page.locator("[data-status=done] .versions")).to_contain_text(text)
 
@@ -60,7 +66,7 @@ def test_the_visible_switches_apply_to_edit_and_regenerate(open_page, user, assi
 
 def test_a_forced_tool_is_for_one_message(open_page, user, assistant, provider):
     page = open_page(user)
-    page.get_by_label("Tool choice").select_option("ping")
+    force(page, "ping")
     send(page)
     expect(page.get_by_label("Tool choice")).to_have_value("auto")
     send(page)
@@ -153,7 +159,7 @@ def test_a_draft_comes_back_with_its_switches(open_page, user, assistant, provid
 def test_no_tools_comes_back_after_a_forced_message(open_page, user, assistant):
     page = open_page(user)
     for choice in ("none", "ping"):
-        page.get_by_label("Tool choice").select_option(choice)
+        force(page, choice)
         send(page)
     expect(page.get_by_label("Tool choice")).to_have_value("none")
     page.reload()
@@ -163,7 +169,7 @@ def test_no_tools_comes_back_after_a_forced_message(open_page, user, assistant):
 def test_a_draft_is_not_shown_to_the_next_person(open_page, user, stranger):
     page = open_page(with_password(user))
     composer(page).fill("A private thought")
-    page.locator(".places summary").click()
+    page.locator("#sidebar summary").click()
     button(page, "Sign out").click()
     expect(button(page, "Sign in")).to_be_visible()
     assert "private" not in page.evaluate("JSON.stringify(sessionStorage)")
@@ -242,4 +248,12 @@ def test_a_large_chart_is_drawn_when_its_call_is_opened(open_page, user, assista
     row = send(open_page(user)).locator("[data-tool-call=plot]")
     expect(row.locator("svg")).to_have_count(0)
     row.locator("summary").click()
-    expect(row.locator("svg g path")).to_have_count(6)
+    expect(row.locator(".plot g path")).to_have_count(6)
+
+
+def test_on_a_phone_enter_makes_a_new_line(open_page, user, assistant):
+    page = open_page(user, has_touch=True, is_mobile=True)
+    composer(page).press_sequentially("One\nTwo")
+    button(page, "Send").tap()
+    expect(page.locator("[data-turn]")).to_have_attribute("data-status", "done")
+    assert Turn.objects.get().question == "One\nTwo"

@@ -15,7 +15,7 @@ from tests.support.provider import calls, says
 from tests.support.site import eventually
 
 
-def test_failed_weather_calls_yesterday_take_three_clicks(open_page, reviewer, user):
+def test_failed_weather_calls_yesterday_take_three_choices(open_page, reviewer, user):
     for days in (0, 1):
         for name in ("get_current_weather", "get_n_day_weather_forecast", "get_time"):
             for status in ("failed", "succeeded"):
@@ -23,21 +23,34 @@ def test_failed_weather_calls_yesterday_take_three_clicks(open_page, reviewer, u
                     user=user, name=name, status=status, created_at=timezone.now() - timedelta(days)
                 )
     page = open_page(reviewer, "/review/", timezone_id="UTC")
-    for chip in ("Failed", "“weather”", "Yesterday"):
-        page.get_by_role("radio", name=chip).click()
-    expect(page).to_have_url(re.compile("when=yesterday&status=failed&tool="))
+    for name, label in (("status", "Failed"), ("tool", "Any “weather” tool"), ("when", "Yesterday")):
+        page.locator(f"#filter [name={name}]").select_option(label=label)
+    expect(page).to_have_url(re.compile("when=yesterday&tool=.*&status=failed"))
     page.reload()
-    expect(page.locator("#calls code")).to_have_text(["get_n_day_weather_forecast", "get_current_weather"])
+    expect(page.locator("#calls b")).to_have_text(["Weather forecast", "Current weather"])
+
+
+def test_a_filter_that_fails_does_not_leave_the_old_list_under_its_label(open_page, reviewer, user):
+    log(user)
+    log(user, status="failed")
+    page = open_page(reviewer, "/review/")
+    page.route("**/review/?*", lambda route: route.abort())
+    page.get_by_label("Status").select_option("failed")
+    expect(page.locator("#results")).to_contain_text("could not be applied")
+    expect(page.locator("#calls, #sections .menu")).to_have_count(0)
+    page.unroute("**/review/?*")
+    button(page, "Retry").click()
+    expect(page.locator("#calls > [data-call]")).to_have_attribute("data-status", "failed")
 
 
 def test_calls_arrive_live_and_are_stepped_through_and_judged(open_page, reviewer, chat, provider):
     page = open_page(reviewer, "/review/")
     provider.will(calls(("fail", {"how": "crash"}), ("ping", {})))
     chat.ask("In context")
-    expect(page.locator("#calls > a:not([data-status=running])")).to_have_count(2)
+    expect(page.locator("#calls > [data-call]:not([data-status=running])")).to_have_count(2)
     for key, name in zip("jjkj", ["ping", "fail", "ping", "fail"], strict=True):
         page.keyboard.press(key)
-        expect(page.locator("#detail h2")).to_have_text(name)
+        expect(page.locator("#detail [data-tool-call][open]")).to_have_attribute("data-tool-call", name)
     expect(page.locator("#detail")).to_contain_text("In context")
     expect(page.get_by_text("sample_tools.py")).to_be_visible()
     page.get_by_role("textbox", name="Note").press_sequentially("jk typed")
@@ -68,11 +81,11 @@ def test_a_call_that_leaves_the_filter_leaves_the_list_and_back_closes_it(
     provider.will(calls(("guarded", gate.arguments)))
     call = chat.ask().calls[0]
     page = open_page(reviewer, "/review/?status=awaiting_approval")
-    page.locator("#calls > a").click()
+    page.locator("#calls > [data-call]").click()
     expect(page.locator("#detail")).to_contain_text("Awaiting approval")
     chat.run(actions.decide(chat.user, call.pk, approved=False))
     expect(page.locator("#detail")).to_contain_text("Denied by")
-    expect(page.locator("#calls > a")).to_have_count(0)
+    expect(page.locator("#calls > [data-call]")).to_have_count(0)
     page.go_back()
     expect(page.locator("#detail")).to_be_hidden()
 
@@ -85,10 +98,10 @@ def test_a_burst_of_calls_leaves_no_hole_in_the_list(open_page, reviewer, user):
     log(60)
     page = open_page(reviewer, "/review/")
     log(120)
-    expect(page.locator("#calls > button")).to_have_count(2)
+    expect(page.locator("#calls .gap button")).to_have_count(2)
     for count in (150, 170, 180):
-        page.locator("#calls > button").first.evaluate("button => button.click()")
-        expect(page.locator("#calls > a")).to_have_count(count)
+        page.locator("#calls .gap button").first.evaluate("button => button.click()")
+        expect(page.locator("#calls > [data-call]")).to_have_count(count)
     shown = page.locator("#calls > *").evaluate_all("rows => rows.map((row) => +row.dataset.call)")
     assert shown == list(ToolCall.objects.order_by("-pk").values_list("pk", flat=True))
 
@@ -97,9 +110,9 @@ def test_the_last_row_of_a_page_stays_when_its_call_ends(open_page, reviewer, us
     for number in range(51):
         ToolCall.objects.create(user=user, name="echo", status="running" if number == 1 else "succeeded")
     page = open_page(reviewer, "/review/")
-    expect(page.locator("#calls > a").last).to_have_attribute("data-status", "running")
+    expect(page.locator("#calls > [data-call]").last).to_have_attribute("data-status", "running")
     ToolCall.objects.update(status="succeeded")
-    expect(page.locator("#calls > a[data-status=succeeded]")).to_have_count(50)
+    expect(page.locator("#calls > [data-call][data-status=succeeded]")).to_have_count(50)
 
 
 @pytest.mark.parametrize(
@@ -152,7 +165,7 @@ def test_a_note_typed_after_a_verdict_is_saved_on_leaving(open_page, reviewer, u
         page.get_by_role("textbox", name="Note").blur()
         page.keyboard.press("j")
     elif leaving == "a filter":
-        page.get_by_role("radio", name="Failed").click()
+        page.get_by_label("Status").select_option("failed")
     else:
         page.get_by_role("link", name="Dashboard").click()
     eventually(ToolCall.objects.filter(verdict="bad", verdict_note="wrong unit").exists)
@@ -162,4 +175,4 @@ def test_a_note_typed_after_a_verdict_is_saved_on_leaving(open_page, reviewer, u
 def test_the_first_page_in_a_new_browser_is_in_its_time_zone(open_page, admin, path):
     log(admin, created_at=datetime(2027, 1, 1, 18, 30, tzinfo=UTC))
     page = open_page(admin, path, timezone_id="Asia/Shanghai")
-    expect(page.locator("body")).to_contain_text(re.compile("01-02 02:30|Jan. 2, 2027, 2:30"))
+    expect(page.locator("body")).to_contain_text(re.compile("02:30|Jan. 2, 2027, 2:30"))

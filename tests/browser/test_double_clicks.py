@@ -89,5 +89,5 @@ def test_a_control_on_the_next_page_does_not_take_the_second_click(open_page, ch
 def test_next_can_still_be_clicked_quickly(open_page, reviewer, user):
     made = [log(user, name) for name in ("third", "second", "first")]
     page = open_page(reviewer, f"/review/?call={made[-1]}")
-    click_twice(button(page, "Next"))
-    expect(page.locator("#detail h2")).to_have_text("third")
+    click_twice(button(page, "Next (j)"))
+    expect(page.locator("#detail h2")).to_have_text("Third")

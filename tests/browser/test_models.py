@@ -34,7 +34,7 @@ def test_too_many_tools_are_warned_of_wherever_they_are_chosen(
     expect(page.get_by_text("Tester offers 130 tools")).to_be_visible()
     page.locator("#options summary").click()
     for name in ("t0", "t1"):
-        page.get_by_label(name, exact=True).uncheck()
+        page.locator(f"[name=tools][value={name}]").uncheck()
     expect(warning).to_be_hidden()
     page.get_by_role("link", name="Choose its tools").click()
     expect(warning).to_be_visible()

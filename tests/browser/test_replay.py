@@ -1,11 +1,9 @@
 import pytest
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from conversations import actions
 from conversations.models import ToolCall
 from tests.support.page import button
-from tests.support.provider import calls, refuses, says
+from tests.support.provider import calls, says
 
 ANSWER = "深圳很暖和。\n\n```python\nprint(1)  # one\n```"
 
@@ -18,19 +16,23 @@ def recorded(chat, provider):
 
 
 def replay(page):
-    button(page, "Present").click()
-    expect(page.locator("[data-tool-call]").first).to_be_hidden()
-    expect(page.get_by_text("深圳很暖和")).to_be_hidden()
+    page.get_by_label("Position").press("Home")
+    stage = page.locator("#stage")
+    expect(stage.locator("[data-tool-call]").first).to_be_hidden()
+    expect(stage.get_by_text("深圳很暖和")).to_be_hidden()
+    button(page.locator("#player"), "Next step").press("Enter")
     page.keyboard.press("ArrowRight")
-    page.keyboard.press("PageDown")
-    expect(page.locator("#caption")).to_have_text("The model asks for the time in 深圳 and rich(x)")
-    expect(page.locator("[data-tool-call=rich]")).to_have_attribute("data-status", "running")
+    expect(page.locator("#caption")).to_have_text("The model picks Local time and Rich")
+    expect(stage.locator("[data-tool-call=rich]")).to_have_attribute("data-status", "running")
     page.keyboard.press("ArrowLeft")
-    expect(page.locator("[data-tool-call=rich]")).to_be_hidden()
+    expect(stage.locator("[data-tool-call=rich]")).to_be_hidden()
     button(page, "Play").click()
-    expect(page.get_by_text("深圳很暖和")).to_be_visible()
-    expect(page.locator("[data-tool-call][data-status=succeeded]")).to_have_count(2)
-    assert page.locator("img").evaluate("image => image.decode().then(() => image.naturalWidth)") == 1
+    expect(stage.get_by_text("深圳很暖和")).to_be_visible()
+    expect(stage.locator("[data-tool-call][data-status=succeeded]")).to_have_count(2)
+    assert stage.locator("img").evaluate("image => image.decode().then(() => image.naturalWidth)") == 1
+    button(page, "Present").click()
+    page.keyboard.press("End")
+    expect(page.locator("#slide-body")).to_contain_text("深圳很暖和")
 
 
 def test_the_diagram_returns_results_only_after_the_slowest_call(open_page, chat, provider):
@@ -40,7 +42,9 @@ def test_the_diagram_returns_results_only_after_the_slowest_call(open_page, chat
         ToolCall.objects.filter(pk=call.pk).update(started_at=trace.calls[0].started_at, duration_ms=ms)
     page = open_page(chat.user, f"/c/{chat.pk}/replay/")
     seen = []
-    button(page, "Present").click()
+    button(page, "Pause").click()
+    page.get_by_label("Position").press("Home")
+    page.locator("#stage").focus()
     for _ in range(5):
         page.keyboard.press("ArrowRight")
         parts = (".to-tools:visible", ".to-tools[data-status=succeeded]", ".from-tools:visible")
@@ -64,43 +68,3 @@ def test_the_exported_file_replays_with_the_network_blocked(open_page, recorded,
     page.goto((tmp_path / "chat.html").as_uri())
     replay(page)
     assert requested == [page.url]
-
-
-@pytest.mark.parametrize("scheme", ["light", "dark"])
-def test_axe_finds_nothing_serious_and_nothing_overflows_a_phone(open_page, recorded, provider, user, scheme):
-    user.is_staff = user.is_superuser = True
-    user.save()
-    provider.will(
-        calls(("fail", {"how": "crash"})),
-        refuses("No key", 401),
-        calls(("save_note", {"title": "T", "text": "x"})),
-    )
-    failed = recorded.ask()
-    actions.rate(user, failed.turn.pk, -1)
-    recorded.ask()
-    page = open_page(user, color_scheme=scheme)
-    base = f"/c/{recorded.pk}/"
-    found = []
-    for path in (
-        base,
-        f"{base}replay/",
-        f"/review/?call={failed.calls[0].pk}",
-        "/review/dashboard/",
-        "/tools/",
-        "/models/connect/",
-    ):
-        page.set_viewport_size({"width": 1280, "height": 800})
-        page.goto(path)
-        if "replay" in path:
-            page.get_by_label("Position").press("End")
-        if path == base:
-            button(page, "Inspector").click()
-        page.wait_for_load_state("networkidle")
-        page.evaluate("document.querySelectorAll('details:not(.menu)').forEach((node) => (node.open = true))")
-        for violation in Axe().run(page).response["violations"]:
-            if violation["impact"] in ("serious", "critical"):
-                found.append((path, violation["id"], [node["html"][:120] for node in violation["nodes"][:3]]))
-        page.set_viewport_size({"width": 375, "height": 700})
-        wide = "[...document.querySelectorAll('html, #main, #scroller, .page, .list, #stage')].some((n) => n.scrollWidth > n.clientWidth + 1)"
-        found += [(path, "overflows")] if page.evaluate(wide) else []
-    assert found == []

@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from conversations.engine import worker
 from conversations.models import Conversation
-from conversations.presenters import values
+from conversations.presenters import briefs, values
 from tests.support.provider import calls, says
 
 
@@ -23,7 +23,7 @@ def test_the_sidebar_pages_groups_and_searches(chat, provider, as_user, user, st
     )
 
     def listed(query):
-        return re.findall(r"<(?:h2|span)>(.*?)<", as_user(user).get(f"/c/?{query}").text)
+        return re.findall(r'<(?:h2|span class="clipped")>(.*?)<', as_user(user).get(f"/c/?{query}").text)
 
     assert listed("")[:3] == ["Today", "Where is the palace?", "Yesterday"]
     assert len(listed("offset=30")) == 11
@@ -41,25 +41,25 @@ def test_a_large_output_loads_on_demand(chat, provider, as_user, user):
 
 def test_chinese_is_unescaped_and_half_written_arguments_are_readable():
     assert values.readable('{"city": "\\u5317\\u4eac"}') == '{"city": "北京"}'
-    assert values.brief('{"days": 5, "city": "深') == "5, 深"
+    assert briefs.of_arguments('{"days": 5, "city": "深') == "5, 深"
 
 
 def test_pages_and_errors_follow_the_browsers_language(as_user, user):
     client = as_user(user, accept_language="zh-CN,zh;q=0.9")
     assert "发送" in client.get("/").text and "这里没有内容" in client.get("/nothing/").text
     client.post("/language/", {"language": "en"})
-    assert ">Send<" in client.get("/").text
+    assert 'aria-label="Send"' in client.get("/").text
 
 
 @pytest.mark.parametrize(
     ("path", "queries"),
     [
-        ("/", 6),
-        ("/c/{pk}/", 12),
-        ("/c/{pk}/replay/", 10),
-        ("/review/", 11),
-        ("/review/dashboard/", 23),
-        ("/tools/", 6),
+        ("/", 9),
+        ("/c/{pk}/", 15),
+        ("/c/{pk}/replay/", 13),
+        ("/review/", 13),
+        ("/review/dashboard/", 32),
+        ("/tools/", 9),
     ],
 )
 def test_a_page_makes_this_many_queries_however_long_the_history(

@@ -102,7 +102,7 @@ def test_demo_fills_an_empty_install_for_its_first_admin_and_can_be_removed(tran
         {"username": "first", "password1": "sunny-tree-42", "password2": "sunny-tree-42"},
         follow=True,
     )
-    assert page.text.count("Demo data") == 5 and {turn.status for turn in Turn.objects.all()} == {"done"}
+    assert page.text.count(">Demo<") == 5 and {turn.status for turn in Turn.objects.all()} == {"done"}
     made = ToolCall.objects.filter(origin="demo")
     assert (
         made.filter(status="failed") and made.filter(approved=True) and made.filter(extras__has_key="chart")

@@ -41,7 +41,7 @@ def test_an_archive_imports_as_the_same_trace(original, stranger, as_user):
     assert (copy.turns.count(), copy.head.question) == (3, "Second")
 
     def drawn(conversation):
-        return re.sub(r'<span class="tag">Imported</span>|\s', "", documents.as_html(conversation, "A"))
+        return re.sub(r"<span>Imported</span>|\s", "", documents.as_html(conversation, "A"))
 
     assert drawn(copy) == drawn(original)
     assert all(shown in drawn(copy) for shown in ('data-status="denied"', "<svg", "data:image/png", "Sofar"))

@@ -18,7 +18,7 @@ from conversations.llm.chat_reply import ChatReply
 from conversations.llm.errors import ProviderError
 from conversations.llm.sse import EventReader
 from conversations.models import ToolCall
-from conversations.presenters import markdown, values
+from conversations.presenters import briefs, markdown
 from conversations.presenters.call import CallPresenter, ValuePresenter
 from conversations.sharing import documents
 from tests.support.provider import piece
@@ -76,7 +76,7 @@ def in_one_piece(text):
 def as_a_value(text):
     call = ToolCall(arguments=text)
     view = ValuePresenter(call, "arguments", text, len(text), len(text))
-    return values.brief(text), view.formatted, view.raw, CallPresenter(call).all_arguments
+    return briefs.of_arguments(text), view.formatted, view.raw, CallPresenter(call).all_arguments
 
 
 def as_events(text):

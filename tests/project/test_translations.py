@@ -32,7 +32,7 @@ def test_no_template_has_words_that_are_not_marked():
     for file in (ROOT / "templates").rglob("*.html"):
         text = file.read_text(encoding="utf-8")
         text = re.sub(
-            r"(?s){% blocktranslate.*?endblocktranslate %}|{% block body_class %}\w+|{% block skip_to %}#\w+|{% block main_state.*?endblock %}",
+            r"(?s){% blocktranslate.*?endblocktranslate %}|{% block (?:body|page)_class %}\w+|{% block skip_to %}#\w+|{% block main_state.*?endblock %}",
             "",
             text,
         )

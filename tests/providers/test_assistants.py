@@ -16,7 +16,7 @@ def test_calls_and_tokens_follow_an_assistant_through_renaming_and_archiving(
     Assistant.objects.filter(pk=assistant.pk).update(name="Renamed")
     console.post(f"/models/assistants/{assistant.pk}/archive/")
     figures = console.get("/review/dashboard/?assistant=Renamed").context
-    assert (figures["calls"], figures["tokens"]["model"][0]["input"]) == (1, 10)
+    assert (figures["tools"][0]["calls"], figures["tokens"]["model"][0]["input"]) == (1, 10)
     assert listed(console, "assistant=Tester") == []
     assert b'"assistant": "Renamed"' in console.get("/review/export/jsonl/").getvalue()
 

@@ -126,7 +126,7 @@ def test_calls_find_their_renamed_or_deleted_assistant(released, as_user):
     of_either_name = [row for row in ROWS if row["fields"].get("assistant") in ("Before renaming", "Support")]
     assert len(listed(console, "when=all&assistant=Support")) == len(of_either_name)
     figures = console.get("/review/dashboard/?when=all&assistant=Deleted+since").context
-    assert (figures["calls"], figures["tokens"]["model"][0]["input"]) == (1, 7)
+    assert (figures["tools"][0]["calls"], figures["tokens"]["model"][0]["input"]) == (1, 7)
     assert "Deleted since" not in map(str, Assistant.available())
     assert [note.title for note in Note.objects.filter(demo=None)] == ["伞"]
 

@@ -105,7 +105,7 @@ def rich(label: str) -> Result:
     return Result([{label: label}], summary=label, chart=chart, files=files, credit=(label, label))
 
 
-@tool
+@tool(title="Pay back")
 def refund(ledger: str, amount: int = 899) -> str:
     """Pay money back, by adding a line to a file."""
     with Path(ledger).open("a") as payments:
@@ -152,3 +152,13 @@ def find_order(pattern):
 @tool(idempotent=True)
 def tag_order(size: Literal[1, 2], tags: dict | None = None):
     return [size, tags]
+
+
+@tool(idempotent=True)
+def give(value: dict | list) -> object:
+    return value
+
+
+@tool
+def draw(labels: list[str], values: list[float], unit: str = "", kind: str = "line") -> Chart:
+    return Chart(labels, {"figure": values}, kind, unit)

@@ -9,7 +9,7 @@ from django.urls import URLResolver, get_resolver
 
 from conversations import actions
 from conversations.chat import sidebar
-from conversations.models import Attachment, Share
+from conversations.models import Attachment, Share, SiteSettings
 from tests.support.provider import calls
 
 EVERYONE = {"visitor", "owner", "stranger", "reviewer", "admin"}
@@ -57,6 +57,11 @@ ROUTES = {
     "GET /accounts/password/": SIGNED_IN,
     "GET /tools/": SIGNED_IN,
     "GET /tools/rich/?again={call}": ADMIN,
+    "GET /settings/": ADMIN,
+    "POST /settings/": ADMIN,
+    "GET /settings/prices/": ADMIN,
+    "POST /settings/prices/": ADMIN,
+    "GET /logo/digest/": EVERYONE,
     "GET /models/": ADMIN,
     "POST /models/notices/": ADMIN,
     "GET /models/connect/": ADMIN,
@@ -70,7 +75,8 @@ ROUTES = {
     "GET /review/rows/": REVIEWERS,
     "GET /review/calls/{call}/": REVIEWERS,
     "POST /review/calls/{call}/verdict/": REVIEWERS,
-    "GET /review/turns/{turn}/": REVIEWERS,
+    "GET /review/conversations/": REVIEWERS,
+    "GET /review/conversations/{conversation}/?turn={turn}": REVIEWERS,
     "GET /review/dashboard/": REVIEWERS,
     "GET /review/feedback/": REVIEWERS,
     "GET /review/export/csv/": REVIEWERS,
@@ -94,6 +100,7 @@ def ids(chat, provider, assistant, as_user):
         f"/c/{chat.pk}/share/", {"last_turn": trace.turn.pk, "outputs": "on", "audience": "anyone"}
     )
     assistant.provider.remember_catalogue({})  # or its notices would need a running server
+    SiteSettings.objects.filter(pk=SiteSettings.load().pk).update(logo_digest="digest", logo_type="image/png")
     rows = {"turn": trace.turn, "round": trace.rounds[0], "call": trace.calls[0], "assistant": assistant}
     rows |= {"provider": assistant.provider, "file": Attachment.objects.first(), "share": Share.objects.get()}
     return {name: row.pk for name, row in rows.items()} | {

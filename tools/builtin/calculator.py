@@ -8,7 +8,8 @@ from typing import Annotated, Any
 from pydantic import Field
 from simpleeval import InvalidExpression, SimpleEval
 
-from tools import Result, ToolError, tool
+from tools import Context, Result, ToolError, tool
+from tools.builtin.languages import IN_ENGLISH, pick
 
 MAX_DIGITS = 1000
 SYMBOLS = str.maketrans({"×": "*", "÷": "/", "−": "-", "^": "**"})
@@ -70,7 +71,9 @@ FUNCTIONS = {name: getattr(math, name) for name in FROM_MATH} | {
 
 
 @tool(idempotent=True)
-async def calculate(expression: Annotated[str, Field(max_length=500)]) -> Result:
+async def calculate(
+    expression: Annotated[str, Field(max_length=500)], context: Context = IN_ENGLISH
+) -> Result:
     """Evaluate arithmetic: + - * / // % **, brackets, pi, e, sqrt, log, sin, round and the like.
 
     Args:
@@ -81,7 +84,7 @@ async def calculate(expression: Annotated[str, Field(max_length=500)]) -> Result
     try:
         value = _evaluate(folded.translate(SYMBOLS).strip())
     except (InvalidExpression, SyntaxError, ArithmeticError, ValueError, TypeError, RecursionError) as error:
-        raise ToolError(f"Cannot calculate that: {error}") from None
+        raise ToolError(pick(context, f"Cannot calculate that: {error}", f"无法计算：{error}")) from None
     return Result({"expression": expression, "result": value}, summary=str(value))
 
 

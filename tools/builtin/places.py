@@ -70,3 +70,8 @@ def _look_up(key: str) -> list[str]:
 @cache
 def _tables() -> list[list[bytes]]:
     return [table.split(b"\n") for table in gzip.decompress(DATA.read_bytes()).split(b"\n\n")]
+
+
+def label(place: Place, asked: str, is_demo: bool) -> str:
+    """The gazetteer's English name says which place was chosen. A demo in Chinese keeps to Chinese."""
+    return asked if is_demo and CHINESE.search(asked) else place.name

@@ -4,6 +4,7 @@ from pydantic import Field
 
 from tools import Chart, Context, Result, ToolError, tool
 from tools.builtin import open_meteo, places, sample_weather
+from tools.builtin.languages import pick
 
 # WMO weather codes.
 CONDITIONS = {
@@ -26,6 +27,7 @@ CONDITIONS = {
     # Only some of Open-Meteo's models forecast hail. The others use these codes for any strong storm.
     (96, 99): ("Heavy thunderstorm", "强雷阵雨"),
 }
+SAMPLE_SOURCE = ("sample data, not real weather", "示例数据，并非真实天气")
 Location = Annotated[
     str, Field(description='A city in English or Chinese, such as "深圳" or "Paris, Texas".')
 ]
@@ -39,7 +41,7 @@ def get_current_weather(location: Location, context: Context) -> Result:
     if now.get("temperature_2m") is None:
         raise ToolError(f"Open-Meteo has no current reading for {place.name}.")
     value = {
-        "place": place.name,
+        "place": places.label(place, location, context.sample_data),
         "local_time": now.get("time"),
         "condition": _condition(now.get("weather_code"), location),
         "temperature_c": now["temperature_2m"],
@@ -76,14 +78,20 @@ def get_n_day_weather_forecast(
     ]
     names = ("最高", "最低") if places.CHINESE.search(location) else ("High", "Low")
     chart = Chart([day[5:] for day in daily["time"]], {names[0]: highs, names[1]: lows}, unit="°")
-    value = {"place": place.name, "forecast": days}
+    value = {"place": places.label(place, location, context.sample_data), "forecast": days}
     return _credited(value, context, summary=f"{min(known):.0f} ~ {max(known):.0f}°C", chart=chart)
 
 
 def _locate(location: str, context: Context) -> places.Place:
     place = places.find(location) or (None if context.sample_data else open_meteo.search(location))
     if place is None:
-        raise ToolError(f"No such city: {location}. Try a larger city nearby.")
+        raise ToolError(
+            pick(
+                context,
+                f"No such city: {location}. Try a larger city nearby.",
+                f"找不到城市：{location}。请试试附近更大的城市。",
+            )
+        )
     return place
 
 
@@ -94,5 +102,5 @@ def _condition(code: int | None, location: str) -> str | None:
 
 def _credited(value: dict[str, Any], context: Context, summary: str, chart: Chart | None = None) -> Result:
     if context.sample_data:
-        return Result(value | {"source": "sample data, not real weather"}, summary, chart)
+        return Result(value | {"source": pick(context, *SAMPLE_SOURCE)}, summary, chart)
     return Result(value | {"source": "Open-Meteo.com"}, summary, chart, credit=open_meteo.CREDIT)

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 from importlib import import_module
 from pathlib import Path
 
-from tools.definition import Tool
+from tools.definition import Tool, title_from
 from tools.mcp.config import ConfigError, ConfigFile, ServerConfig, read
 
 FIRST_CONNECTION_SECONDS = 10
@@ -100,7 +100,7 @@ class Hub:
         for name, tool in wanted:
             if name in self._taken or names.count(name) > 1:
                 name = f"{name[:57]}_{_digest(tool.source + tool.name)}"
-            tools[name] = replace(tool, name=name)
+            tools[name] = replace(tool, name=name, title=tool.title or title_from(tool.name))
         self.tools = tools
 
 

@@ -1,0 +1,163 @@
+"""Every conversation, whole, whether or not it made a call; and what users said of the answers."""
+
+import uuid
+from collections import defaultdict
+
+from django import forms
+from django.core.paginator import Paginator
+from django.db.models import Count, Exists, OuterRef, Q, QuerySet
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.utils.translation import gettext_lazy as _
+
+from conversations.llm.request import Json
+from conversations.llm.text import clean
+from conversations.models import Conversation, Message, ToolCall, Trace, Turn
+from conversations.presenters.turn import TurnPresenter
+from conversations.review.filters import LogFilter
+from conversations.web.access import for_reviewers
+from conversations.web.http import Request, number
+
+ROWS_PER_PAGE = 50
+RATINGS_PER_PAGE = 25
+TURNS_PER_PAGE = 30
+MAX_PAGE = 10**6
+
+
+class ConversationFilter(forms.Form):
+    q = forms.CharField(label=_("Search messages"), required=False, max_length=500)
+    calls = forms.ChoiceField(
+        label=_("Calls"),
+        required=False,
+        choices=[
+            ("", _("With or without calls")),
+            ("none", _("Without calls")),
+            ("any", _("With calls")),
+            ("failed", _("With failed calls")),
+        ],
+        widget=forms.Select({"aria-label": _("Calls")}),
+    )
+
+
+class FeedbackFilter(forms.Form):
+    q = forms.CharField(label=_("Search comments and messages"), required=False, max_length=500)
+    kind = forms.ChoiceField(
+        label=_("User's rating"),
+        required=False,
+        choices=[
+            ("", _("Any rating")),
+            ("good", _("Good answer")),
+            ("bad", _("Bad answer")),
+            ("comment", _("With a comment")),
+        ],
+        widget=forms.Select({"aria-label": _("User's rating")}),
+    )
+
+
+@for_reviewers
+def conversations(request: Request) -> HttpResponse:
+    log = _period_and_people(request)
+    own = ConversationFilter(request.GET)
+    found = (
+        _narrowed(log.conversations(), own.cleaned_data) if own.is_valid() else Conversation.objects.none()
+    )
+    # Nothing is counted, since a search would then read every message.
+    page = min(number(request, "page") or 1, MAX_PAGE)
+    start = (page - 1) * ROWS_PER_PAGE
+    rows = list(
+        found.select_related("owner", "assistant").order_by("-updated_at")[start : start + ROWS_PER_PAGE + 1]
+    )
+    context = {
+        "section": "conversations",
+        "filter": log,
+        "own_filter": own,
+        "rows": _with_counts(rows[:ROWS_PER_PAGE]),
+        "previous": page - 1,
+        "next": page + 1 if len(rows) > ROWS_PER_PAGE else None,
+    }
+    return render(request, "review/conversations.html", context)
+
+
+@for_reviewers
+def conversation(request: Request, pk: uuid.UUID) -> HttpResponse:
+    """The branch that its owner has on show, or the newest one through a given turn."""
+    found = get_object_or_404(Conversation.objects.exclude(head=None).select_related("owner"), pk=pk)
+    tree = found.tree()
+    path = tree.path_to(found.head_id)
+    wanted = number(request, "turn")
+    if wanted is not None and wanted not in path:
+        path = tree.path_to(tree.newest_leaf(get_object_or_404(found.turns, pk=wanted).pk))
+    its_page = path.index(wanted) // TURNS_PER_PAGE + 1 if wanted else 1
+    page = Paginator(path, TURNS_PER_PAGE).get_page(request.GET.get("page", its_page))
+    traces = Trace.load(list(Turn.objects.filter(pk__in=list(page)).order_by("depth")))
+    context = {
+        "section": "conversations",
+        "read": found,
+        "page": page,
+        "shown_turns": [TurnPresenter(trace, tree.versions_of(trace.turn.pk)) for trace in traces],
+        "on_server": True,
+        "tracebacks": True,
+    }
+    return render(request, "review/conversation.html", context)
+
+
+@for_reviewers
+def feedback(request: Request) -> HttpResponse:
+    log = _period_and_people(request)
+    own = FeedbackFilter(request.GET)
+    rated = _rated(log, own.cleaned_data) if own.is_valid() and not log.errors else Turn.objects.none()
+    in_order = rated.select_related("conversation__owner").order_by("-rated_at", "-pk")
+    page = Paginator(in_order, RATINGS_PER_PAGE).get_page(request.GET.get("page"))
+    context = {
+        "section": "feedback",
+        "filter": log,
+        "own_filter": own,
+        "page": page,
+        "traces": Trace.load(list(page)),
+    }
+    return render(request, "review/feedback.html", context)
+
+
+def _period_and_people(request: Request) -> LogFilter:
+    """A link from the dashboard may bring a filter on calls too."""
+    log = LogFilter({name: value for name, value in request.GET.items() if name != "q"}, usual_period="all")
+    log.offer_choices()
+    return log
+
+
+def _narrowed(found: QuerySet[Conversation], chosen: Json) -> QuerySet[Conversation]:
+    calls = ToolCall.objects.filter(turn__conversation=OuterRef("pk"))
+    conditions = {
+        "none": ~Exists(calls),
+        "any": Exists(calls),
+        "failed": Exists(calls.filter(status="failed")),
+    }
+    if chosen["calls"]:
+        found = found.filter(conditions[chosen["calls"]])
+    if words := clean(chosen["q"]):
+        said = Message.objects.filter(turn__conversation=OuterRef("pk"), content__holds=words)
+        found = found.filter(Q(title__holds=words) | Exists(said))
+    return found
+
+
+def _with_counts(rows: list[Conversation]) -> list[tuple[Conversation, Json]]:
+    turns = Turn.objects.filter(conversation__in=rows).values("conversation")
+    counts: defaultdict[object, Json] = defaultdict(dict)
+    for each in turns.annotate(
+        turn_count=Count("pk", distinct=True),
+        call_count=Count("calls"),
+        failed=Count("calls", filter=Q(calls__status="failed")),
+    ):
+        counts[each["conversation"]] = dict(each)
+    return [(row, counts[row.pk]) for row in rows]
+
+
+def _rated(log: LogFilter, chosen: Json) -> QuerySet[Turn]:
+    kinds = {"": Q(), "good": Q(rating=1), "bad": Q(rating=-1), "comment": ~Q(comment="")}
+    rated = Turn.objects.exclude(rating=0).filter(kinds[chosen["kind"]], log.within_period("rated_at"))
+    lookups = {"user": "conversation__owner__username", "assistant": "assistant__name"}
+    rated = rated.filter(**{lookup: log.given[name] for name, lookup in lookups.items() if name in log.given})
+    if words := clean(chosen["q"]):
+        said = Message.objects.filter(turn=OuterRef("pk"), content__holds=words)
+        rated = rated.filter(Q(comment__holds=words) | Exists(said))
+    return rated
