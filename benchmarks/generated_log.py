@@ -92,6 +92,7 @@ class Year:
         for depth in range(self.dice.randint(1, 7)):
             rating = self.dice.choices([0, 1, -1], [97, 2, 1])[0]
             place = {"conversation": pk, "parent": parent, "depth": depth, "submit_key": str(depth)}
+            place["rated_at"] = at if rating else None
             parent = self.add(
                 Turn, **place, assistant=by["assistant"], status="done", rating=rating, created_at=at
             )
@@ -129,7 +130,9 @@ class Year:
             "created_at": at,
             "duration_ms": (1 + TOOLS.index(name)) * self.dice.lognormvariate(3, 1),
             "verdict": self.dice.choices(["", "good", "bad"], [995, 3, 2])[0],
-            "arguments": json.dumps({"query": self.words(20)}, ensure_ascii=False),
+            "arguments": json.dumps(
+                {"query": self.words(20), "amount": self.dice.randrange(600)}, ensure_ascii=False
+            ),
             "summary": output[:200],
             "output": output,
             "output_chars": len(output),

@@ -55,12 +55,22 @@ def pages() -> dict[str, list[str]]:
         "The open list's poll": [f"/review/rows/?when=all&{query}" for query in lists],
         "Search, last 7 days": [f"/review/?q={text}&{query}" for text in SEARCHES for query in lists[:32]],
         "Dashboard, last 7 days": [f"/review/dashboard/?{query}" for query in lists[:32]],
+        "A condition on arguments, last 7 days": [
+            f"/review/?q={condition}"
+            for condition in ("amount > 500", "amount = 7", "query = 北京", "none > 1")
+        ],
+        "Conversations": [
+            f"/review/conversations/?{query}"
+            for query in ("", "page=100", "calls=none", "calls=failed", "when=week", f"user={USERS[-1]}")
+        ],
+        "Feedback": [f"/review/feedback/?{query}" for query in ("", "kind=bad", "when=week")],
         "A call in context": [f"/review/calls/{pk}/" for pk in dice.sample(ids, 50)],
         "Admin's lists": [
             f"/admin/conversations/{page}"
             for page in ("toolcall/", "toolcall/?origin__exact=manual", "toolcall/?p=100", "conversation/")
         ],
         "Search, all time": ["/review/?when=all&q=nowhere"],
+        "Conversations, search with no match": ["/review/conversations/?q=nowhere"],
         "Dashboard, all time": ["/review/dashboard/?when=all"],
     }
 
