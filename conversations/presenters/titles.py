@@ -1,6 +1,7 @@
 """What people call a tool."""
 
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
 
 from conversations import toolbox
 from tools.definition import BUILT_IN, title_from
@@ -10,7 +11,7 @@ BUILT_IN_TITLES = {
     "get_n_day_weather_forecast": _("Weather forecast"),
     "get_time": _("Local time"),
     "calculate": _("Calculator"),
-    "save_note": _("Save note"),
+    "save_note": pgettext_lazy("tool", "Save note"),
     "list_notes": _("List notes"),
 }
 HOSTED_TITLES = {"web_search": _("Web search"), "code_interpreter": _("Code interpreter")}

@@ -17,6 +17,9 @@ MAX_TEXT = 5000
 MAX_COLUMNS = 30
 # A cell with more wraps. A shorter one, such as an id, never does.
 LONG_CELL_CHARS = 48
+# A few records whose headings alone are wider than a trace are stacked, so that no column is out of sight.
+MAX_STACKED_ROWS = 20
+TRACE_CHARS = 90
 
 
 def readable(text: str) -> str:
@@ -84,23 +87,27 @@ class _Formatter:
     def _table(self, rows: list[Any]) -> str:
         """For records, or for lists of plain values. What is nested more deeply reads better as a list."""
         if all(isinstance(row, list) and 0 < len(row) <= MAX_COLUMNS and not _has_parts(row) for row in rows):
-            head = ""
-            lines = ("".join(map(self._cell, row)) for row in rows)
-        elif all(isinstance(row, dict) and all(map(_fits_a_cell, row.values())) for row in rows):
-            columns = list(dict.fromkeys(key for row in rows for key in row))
-            if not 0 < len(columns) <= MAX_COLUMNS:
-                return ""
-            head = "".join(f"<th{_class_of(rows[0].get(name))}>{self.html(name)}</th>" for name in columns)
-            head = f"<thead><tr>{head}</tr></thead>"
-            lines = (
-                "".join(self._cell(row[c]) if c in row else "<td></td>" for c in columns) for row in rows
-            )
-        else:
+            return self._lines("<table>", ("".join(map(self._cell, row)) for row in rows), len(rows))
+        if not all(isinstance(row, dict) and all(map(_fits_a_cell, row.values())) for row in rows):
             return ""
-        opening = f'<div class="table" tabindex="0"><table>{head}<tbody>'
-        return self._some(
-            opening, (f"<tr>{line}</tr>" for line in lines), "</tbody></table></div>", len(rows)
+        columns = list(dict.fromkeys(key for row in rows for key in row))
+        if not 0 < len(columns) <= MAX_COLUMNS:
+            return ""
+        if len(rows) <= MAX_STACKED_ROWS and sum(len(str(name)) + 2 for name in columns) > TRACE_CHARS:
+            return self._some('<ul class="records">', map(self._record, rows), "</ul>", len(rows))
+        head = "".join(f"<th{_class_of(rows[0].get(name))}>{self.html(name)}</th>" for name in columns)
+        lines = ("".join(self._cell(row[c]) if c in row else "<td></td>" for c in columns) for row in rows)
+        return self._lines(f"<table><thead><tr>{head}</tr></thead>", lines, len(rows))
+
+    def _record(self, row: dict[str, Any]) -> str:
+        fields = (
+            f"<div><dt>{self.html(name)}</dt><dd>{self.html(item)}</dd></div>" for name, item in row.items()
         )
+        return f"<li><dl>{''.join(fields)}</dl></li>"
+
+    def _lines(self, table: str, lines: Iterable[str], total: int) -> str:
+        opening = f'<div class="table" tabindex="0">{table}<tbody>'
+        return self._some(opening, (f"<tr>{line}</tr>" for line in lines), "</tbody></table></div>", total)
 
     def _cell(self, value: object) -> str:
         return f"<td{_class_of(value)}>{self.html(value)}</td>"

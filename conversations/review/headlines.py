@@ -38,7 +38,7 @@ def tiles(log: LogFilter, by_model: list[Json]) -> list[Tile]:
         (_("Conversations"), "conversations", conversations),
         (_("Calls"), "calls", calls + log.query()),
         (_("Failure rate"), "rate", calls + log.query(status="failed")),
-        (_("Verdicts"), "bad", calls + log.query(verdict="bad")),
+        (_("Good / bad calls"), "bad", calls + log.query(verdict="bad")),
         (_("Cost"), "cost", "#tokens"),
     ]
     return [
@@ -77,7 +77,7 @@ def _written(name: str, figures: Json, currency: str) -> str:
         case "rate":
             return f"{value:.1f}%"
         case "bad":
-            return _("%(good)d good, %(bad)d bad") % figures
+            return f"{figures['good']:,} / {value:,}"
         case "cost":
             return f"{'≥ ' if figures['is_partial'] else ''}{money(Decimal(value))} {currency}".strip()
     return f"{value:,}"

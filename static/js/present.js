@@ -114,7 +114,7 @@ function fit(isPaged) {
   body.className = "is-large";
   if (countPages() === 1 && !wideTables().length && !body.querySelector(".step, .chart, img")) return;
   body.className = "";
-  if (countPages() > 1 && !isPaged && !body.querySelector(".chart, img")) {
+  if (countPages() > 1 && !isPaged && !body.querySelector(".chart, .records, img")) {
     body.className = "in-two";
     if (wideTables().length) body.className = "";
   }

@@ -27,6 +27,7 @@ from conversations.models import (
     Note,
     Provider,
     Share,
+    SiteSettings,
     ToolCall,
     Trace,
     Turn,
@@ -94,6 +95,12 @@ def test_every_stored_value_is_still_there(released):
                     field,
                 )
     assert Provider.objects.get(name="Scripted").endpoint().key == KEY
+
+
+def test_old_ratings_keep_their_order_and_old_prices_get_no_currency(released):
+    assert Turn.objects.exclude(rating=0).exists()
+    assert all(turn.rated_at == (turn.created_at if turn.rating else None) for turn in Turn.objects.all())
+    assert SiteSettings.load().currency == ""
 
 
 def test_requests_and_exports_are_rebuilt_as_they_were(released, as_user):

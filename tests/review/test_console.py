@@ -91,7 +91,7 @@ def test_the_dashboards_figures_are_right_and_link_to_their_calls(console, chat,
         log(user, "timed", ago=timedelta(hours=ms * 7), duration_ms=ms)
     response = console.get("/review/dashboard/")
     page = response.context
-    assert [tile.value for tile in page["tiles"]] == ["1", "23", "13.0%", "0 good, 0 bad", "≥ 0.0030 USD"]
+    assert [tile.value for tile in page["tiles"]] == ["1", "23", "13.0%", "0 / 0", "≥ 0.0030 USD"]
     assert [ms for ms, _ in page["tools"][0]["percentiles"]] == [10, 19]
     assert [(g["error_group"][:16], g["count"]) for g in page["faults"]] == [("No such city: ….", 2)]
     assert [g["failure"] for g in page["mistakes"]] == ["unknown_tool"]

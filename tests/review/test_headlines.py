@@ -14,7 +14,7 @@ def test_each_figure_stands_beside_that_of_the_period_before(console, user):
     assert [(tile.value, tile.before, tile.trend) for tile in tiles[1:4]] == [
         ("2", "1", "up"),
         ("50.0%", "100.0%", "down"),
-        ("1 good, 1 bad", "0 good, 0 bad", "up"),
+        ("1 / 1", "0 / 0", "up"),
     ]
     assert {tile.before for tile in console.get("/review/dashboard/?when=all").context["tiles"]} == {""}
 
