@@ -1,9 +1,11 @@
 import json
 import uuid
+from dataclasses import replace
 
 from django.core.exceptions import PermissionDenied
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, render
+from django.utils.translation import get_language
 
 from conversations import toolbox
 from conversations.models import Assistant, ToolCall
@@ -67,6 +69,7 @@ def run(request: Request, name: str) -> HttpResponse:
         approval = json.dumps(form.arguments)
         is_approved = request.POST.get("approved") == approval
         tool_context = toolbox.context(request.user, original.assistant if original else None)
+        tool_context = replace(tool_context, language=get_language() or "en")
         key = request.POST.get("key", "")[:64]
         try:
             context["result"] = CallPresenter(

@@ -5,9 +5,7 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
-from pydantic_core import from_json
 
-from conversations.llm.literals import structure
 from conversations.llm.request import Json
 from conversations.models import ToolCall
 from conversations.record import gist
@@ -15,16 +13,14 @@ from conversations.record import gist
 MAX_CHARS = 160
 # Enough of a call's arguments to find their first few values.
 HEAD_CHARS = 1500
-LOOKS_LIKE_DATA = re.compile(r"""\s*(\{\s*["'}]|\[\s*[\]\[{"'\d-]|\[(true|false|null))""")
+PLURAL_ENDING = re.compile(r"(?:(?<=ss)|(?<=tch)|(?<=sh)|(?<=x)|(?<=tus))es$|s$")
 
 
 def of_arguments(arguments: str) -> str:
     """The values alone, also while they are still streaming: 深圳, 5."""
     head = arguments[:HEAD_CHARS]
-    value = _parsed(head) if head.lstrip().startswith("{") else None
-    if isinstance(value, dict):
-        head = ", ".join(filter(None, (_argument(name, item) for name, item in value.items())))
-    return _shortened(head)
+    value = {} if head.strip() in ("{", "{}") else gist.parsed(head, is_whole=False)
+    return _shortened(head if value is None else _argument("", value))
 
 
 def of_outcome(call: ToolCall) -> str:
@@ -35,41 +31,41 @@ def of_outcome(call: ToolCall) -> str:
         return call.progress
     if call.status not in ("succeeded", "failed"):
         return call.get_status_display()
-    if not LOOKS_LIKE_DATA.match(call.summary):
+    is_tools_own = not " ".join(call.preview[:1000].split()).startswith(call.summary[:40])
+    if is_tools_own:
         return call.summary
-    if facts := (call.extras or {}).get("gist"):
-        return _in_words(facts)
-    value = _parsed(call.preview)
-    if value is None:
-        return call.summary
-    return _in_words(
-        gist.of(value, call.arguments[:HEAD_CHARS]), is_partial=call.output_chars > len(call.preview)
+    facts = (call.extras or {}).get("gist") or gist.of_output(
+        call.preview,
+        call.arguments[:HEAD_CHARS],
+        is_whole=call.output_chars <= len(call.preview),
+        is_error=call.status == "failed",
     )
-
-
-def _parsed(text: str) -> Any:
-    try:
-        return from_json(text, allow_partial="trailing-strings")
-    except ValueError:
-        return structure(text)
+    if facts:
+        return _in_words(facts)
+    if (
+        call.status == "succeeded"
+        and gist.BEGINS_AS_DATA.match(call.summary)
+        and len(call.summary) > MAX_CHARS
+    ):
+        return _("%(count)s characters") % {"count": f"{call.output_chars:,}"}
+    return call.summary
 
 
 def _argument(name: str, value: Any, depth: int = 0) -> str:
+    if isinstance(value, str):
+        value = gist.parsed(value, is_whole=True) or value
     if isinstance(value, list) and (len(value) > 4 or any(isinstance(item, dict | list) for item in value)):
         return _counted({"name": name, "count": len(value), "has_records": False})
     if isinstance(value, dict | list):
         parts = value.items() if isinstance(value, dict) else [(name, item) for item in value]
-        return ", ".join(filter(None, (_argument(key, item, depth + 1) for key, item in parts if depth < 3)))
+        return ", ".join(filter(None, (_argument(key, item, depth + 1) for key, item in parts if depth < 4)))
     if isinstance(value, bool):
         return _named(name, value)
     return "" if value is None else str(value)
 
 
-def _in_words(facts: list[Json], is_partial: bool = False) -> str:
-    words = [
-        _counted(fact, is_partial) if "count" in fact else _named(fact["name"], fact["value"])
-        for fact in facts
-    ]
+def _in_words(facts: list[Json]) -> str:
+    words = [_counted(fact) if "count" in fact else _named(fact["name"], fact["value"]) for fact in facts]
     return _shortened(", ".join(words))
 
 
@@ -81,12 +77,13 @@ def _named(name: str, value: object) -> str:
     return f"{name} {value}".lstrip()
 
 
-def _counted(fact: Json, is_partial: bool = False) -> str:
+def _counted(fact: Json) -> str:
     count = fact["count"]
-    number = {"count": f"{count:,}+" if is_partial else f"{count:,}"}
+    number = {"count": f"{count:,}+" if fact.get("is_partial") else f"{count:,}"}
     name = fact["name"].replace("_", " ")
     if name.isascii() and name.endswith("s") and not name.endswith(("ss", "us")):
-        return f"{number['count']} {re.sub('ies$', 'y', name).removesuffix('s') if count == 1 else name}"
+        singular = PLURAL_ENDING.sub("", re.sub("ies$", "y", name))
+        return f"{number['count']} {singular if number['count'] == '1' else name}"
     if fact["has_records"]:
         counted = ngettext("%(count)s row", "%(count)s rows", count) % number
     else:

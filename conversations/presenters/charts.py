@@ -24,7 +24,10 @@ LONG_LABEL = 7
 MAX_MARKS = 200
 MAX_ROWS = 60
 DECIMAL = re.compile(r"-?(0|[1-9][0-9]{0,14})\.[0-9]{1,15}")
-ID_COLUMN = re.compile(r"(?i)(.*_)?(id|no|code)")
+# Numbers that name a record, and measure nothing.
+LABEL_COLUMN = re.compile(
+    r"(?i)(.*_)?(id|no|code|rank|year|quarter|month|week|day|date|hour|年份?|月份?|季度|编号)"
+)
 
 
 @dataclass(frozen=True)
@@ -187,8 +190,9 @@ def chart_of_records(data: Any) -> Json | None:
     if len(names) != 2 or any(row.keys() != set(names) for row in data):
         return None
     for label, amount in (names, names[::-1]):
-        are_labels = all(type(row[label]) in (str, int) for row in data)
-        if are_labels and all(_is_number(row[amount]) for row in data) and not ID_COLUMN.fullmatch(amount):
+        kinds = (str, int) if LABEL_COLUMN.fullmatch(label) else (str,)
+        are_labels = all(type(row[label]) in kinds for row in data)
+        if are_labels and all(_is_number(row[amount]) for row in data) and not LABEL_COLUMN.fullmatch(amount):
             series = [(amount, [float(row[amount]) for row in data])]
             return {
                 "kind": "bar",

@@ -9,7 +9,7 @@ SUFFIXES = ((10**12, "T"), (10**9, "B"), (10**6, "M"), (10**3, "k"))
 
 class Scale:
     def __init__(self, values: list[float], from_zero: bool) -> None:
-        exact = [Decimal(str(value)) for value in [*values, *([0] if from_zero or not values else [])]]
+        exact = [_as_written(value) for value in [*values, *([0] if from_zero or not values else [])]]
         low = min(exact)
         high = max(exact)
         if low == high:  # a flat line goes in the middle
@@ -25,7 +25,7 @@ class Scale:
 
     def share(self, value: float) -> float:
         """How far up the axis it lies, from 0 to 1."""
-        return float((Decimal(str(value)) - self.ticks[0]) / (self.ticks[-1] - self.ticks[0]))
+        return float((_as_written(value) - self.ticks[0]) / (self.ticks[-1] - self.ticks[0]))
 
     def label(self, tick: Decimal) -> str:
         """Shortened only where that loses nothing."""
@@ -37,8 +37,13 @@ class Scale:
 
 
 def in_full(number: float | Decimal) -> str:
-    exact = Decimal(f"{number:.15g}").normalize()
+    exact = _as_written(number)
     return f"{exact:,f}" if not exact or -7 <= exact.adjusted() < 15 else f"{exact:e}"
+
+
+def _as_written(number: float | Decimal) -> Decimal:
+    """Without a float's noise, which would set 0.1 + 0.2 apart from 0.3."""
+    return Decimal(f"{number:.15g}").normalize()
 
 
 def _round_step(rough: Decimal) -> Decimal:

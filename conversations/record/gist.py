@@ -1,7 +1,10 @@
 """The few facts that stand for a whole result, in no language. presenters/briefs.py words them."""
 
+import math
 import re
 from typing import Any
+
+from pydantic_core import from_json
 
 from conversations.llm.literals import structure
 from conversations.llm.request import Json
@@ -9,17 +12,48 @@ from conversations.llm.request import Json
 MAX_FACTS = 3
 MAX_LISTS = 2
 MAX_TEXT_CHARS = 60
-# A larger output is not parsed for this. Its start is, when it is shown.
-MAX_PARSED_CHARS = 2_000_000
-TELLS_THE_OUTCOME = re.compile(r"(?i)(.*_)?(status|state|result|outcome|message|error|detail|summary)")
+MAX_MESSAGE_CHARS = 200
+MAX_ID_CHARS = 16
+# The event loop waits for this. Of a larger output, only the start is counted.
+MAX_JSON_CHARS = 200_000
+MAX_REPR_CHARS = 20_000
+# Not `[404] Not found`.
+BEGINS_AS_DATA = re.compile(r"""\s*(\{\s*["']|\[\s*([\[{("']|([-\d.]+|true|false|null)\s*,))""")
+BETWEEN_LINES = re.compile(r"\}\r?\n\{")
+TELLS_THE_OUTCOME = re.compile(r"(?i)(.*_)?(status|state|result|outcome|message|error|detail|reason|summary)")
 NAMES_THE_THING = re.compile(r"(?i)(full_?|display_?)?name|title|subject")
 IS_AN_ID = re.compile(r"(?i:(.*_)?id)|.*[a-z]Id")
-MAX_ID_CHARS = 16
+# From the likeliest to hold a sentence.
+ERROR_FIELDS = ("message", "msg", "errmsg", "error_description", "detail", "reason", "error", "errors")
 
 
-def of_output(output: str, arguments: str) -> list[Json] | None:
-    value = structure(output) if len(output) <= MAX_PARSED_CHARS else None
-    return None if value is None else of(value, arguments)
+def of_output(
+    output: str, arguments: str, is_whole: bool = True, is_error: bool = False
+) -> list[Json] | None:
+    """None if it is not data, or cannot be read."""
+    if is_error and (message := _error_message(output)):
+        return [{"name": "", "value": message}]
+    is_whole = is_whole and len(output) <= MAX_JSON_CHARS
+    value = parsed(output[:MAX_JSON_CHARS], is_whole)
+    if value is None:
+        return None
+    return [fact | {"is_partial": not is_whole} for fact in of(value, arguments)]
+
+
+def parsed(text: str, is_whole: bool) -> dict[str, Any] | list[Any] | None:
+    """JSON, one object a line, or a Python repr."""
+    if not text.lstrip().startswith(("{", "[")):
+        return None
+    if text.startswith("{") and BETWEEN_LINES.search(text):
+        text = "[" + BETWEEN_LINES.sub("},{", text) + ("]" if is_whole else "")
+    may_be_cut = not is_whole and BEGINS_AS_DATA.match(text)
+    try:
+        value: dict[str, Any] | list[Any] = from_json(
+            text, allow_partial="trailing-strings" if may_be_cut else False
+        )
+    except ValueError:
+        return structure(text) if len(text) <= MAX_REPR_CHARS else None
+    return value
 
 
 def of(value: Any, arguments: str = "") -> list[Json]:
@@ -43,6 +77,23 @@ def of(value: Any, arguments: str = "") -> list[Json]:
     return (news or facts)[:MAX_FACTS] or [{"name": "", "count": len(value), "has_records": False}]
 
 
+def _error_message(output: str) -> str:
+    """Also after a few words, as in `HTTP 402: {"error": …}`."""
+    start = re.search(r"\[\s*\{|\{", output[:100])
+    message = start and _sentence_in(parsed(output[start.start() : MAX_REPR_CHARS], is_whole=False))
+    return f"{output[: start.start()]}{message[:MAX_MESSAGE_CHARS]}" if start and message else ""
+
+
+def _sentence_in(value: object, depth: int = 0) -> str:
+    if isinstance(value, str) or depth > 4:
+        return value if isinstance(value, str) else ""
+    parts = value[:3] if isinstance(value, list) else []
+    if isinstance(value, dict):
+        fields = {name.lower(): item for name, item in value.items()}
+        parts = [fields[name] for name in ERROR_FIELDS if name in fields]
+    return next(filter(None, (_sentence_in(part, depth + 1) for part in parts)), "")
+
+
 def _fact(name: str, value: Any) -> Json | None:
     name = name[:MAX_TEXT_CHARS]
     if isinstance(value, list):
@@ -51,7 +102,7 @@ def _fact(name: str, value: Any) -> Json | None:
     if isinstance(value, dict) and is_telling:
         value = " ".join(part for part in list(value.values())[:3] if isinstance(part, str))
     if is_telling and isinstance(value, str) and not value.lstrip().startswith(("{", "[")):
-        return {"name": "", "value": value[:200]} if value else None
+        return {"name": "", "value": value[:MAX_MESSAGE_CHARS]} if value else None
     return {"name": name, "value": value} if _is_short(value) else None
 
 
@@ -63,7 +114,7 @@ def _count(name: str, items: list[Any]) -> Json:
 def _is_short(value: object) -> bool:
     if isinstance(value, str):
         return 0 < len(value) <= MAX_TEXT_CHARS and not value.startswith(("{", "["))
-    return isinstance(value, int | float)
+    return isinstance(value, int) or (isinstance(value, float) and math.isfinite(value))
 
 
 def _is_echo(fact: Json, arguments: str) -> bool:

@@ -95,7 +95,9 @@ def finish(call: ToolCall, outcome: Outcome, status: str = "", timed: bool = Tru
 
 def gist_if_long(call: ToolCall) -> Json:
     """Pages load only the start of an output, from which its rows cannot be counted."""
-    facts = gist.of_output(call.output, call.arguments) if call.output_chars > PREVIEW_CHARS else None
+    if call.output_chars <= PREVIEW_CHARS:
+        return {}
+    facts = gist.of_output(call.output, call.arguments, is_error=call.status == Status.FAILED)
     return {"gist": facts} if facts else {}
 
 

@@ -121,6 +121,11 @@ class LogFilter(forms.Form):
             field.required = False
         self.is_valid()
 
+    def clean_q(self) -> str:
+        text: str = self.cleaned_data["q"]
+        comparisons.parse(text)
+        return text
+
     def offer_choices(self) -> None:
         """Only a page needs these. A value from a link is offered too, even if it is no longer in use."""
         used = Counter(

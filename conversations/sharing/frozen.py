@@ -99,6 +99,9 @@ def _trace(turn: Json, ids: Iterator[int]) -> Trace:
         for fields in data["calls"]:
             call = ToolCall(pk=next(ids), round_id=pk, **_restore(fields, tuple(fields)))
             call.preview = call.output
+            # Format 1 has no kind of failure. A call of ours that never started was refused.
+            if "failure" not in fields and call.origin in ("model", "demo") and not call.started_at:
+                call.failure = ToolCall.Failure.NOT_ALLOWED
             trace.calls.append(call)
     return trace
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
+from conversations.llm.text import clean
 from conversations.models import Price, SiteSettings
 
 if TYPE_CHECKING:
@@ -101,9 +102,9 @@ class PriceForm(forms.Form):
         if not self.has_changed():
             return
         data = self.cleaned_data
-        if data.get("input") is None:
-            Price.objects.filter(model=data.get("model")).delete()
-        else:
+        name_before = self.data.get(self["model"].html_initial_name, "")
+        Price.objects.filter(model=clean(name_before)).delete()
+        if data.get("input") is not None:
             Price.objects.update_or_create(model=data["model"], defaults=data)
 
 

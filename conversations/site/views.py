@@ -1,6 +1,7 @@
 from django.contrib import messages
 from django.contrib.auth.decorators import login_not_required, permission_required
 from django.core.exceptions import PermissionDenied
+from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
@@ -11,6 +12,8 @@ from conversations.models.transactions import writing
 from conversations.presenters.look import SETTINGS_PAGES
 from conversations.site.forms import CurrencyForm, PriceFormSet, SiteForm
 from conversations.web.http import Request
+
+PRICES_PER_PAGE = 50
 
 
 def general(request: Request) -> HttpResponse:
@@ -30,16 +33,18 @@ def general(request: Request) -> HttpResponse:
 
 @permission_required(SETTINGS_PAGES["prices"], raise_exception=True)
 def prices(request: Request) -> HttpResponse:
+    page = Paginator(_prices_and_unpriced_models(), PRICES_PER_PAGE).get_page(request.GET.get("page"))
     currency = CurrencyForm(request.POST or None, instance=SiteSettings.load())
-    rows = PriceFormSet(request.POST or None, initial=None if request.POST else _prices_and_unpriced_models())
+    rows = PriceFormSet(request.POST or None, initial=None if request.POST else list(page))
     if currency.is_valid() and rows.is_valid():
         with writing():
             SiteSettings.objects.update(currency=currency.cleaned_data["currency"])
             for row in rows:
                 row.save()
         messages.success(request, _("Saved."))
-        return redirect("prices")
-    return render(request, "site/prices.html", {"currency": currency, "rows": rows, "section": "prices"})
+        return redirect(request.get_full_path())
+    context = {"currency": currency, "rows": rows, "page": page, "section": "prices"}
+    return render(request, "site/prices.html", context)
 
 
 @login_not_required

@@ -10,8 +10,10 @@ from conversations.models import ToolCall
 from conversations.presenters import briefs
 from conversations.presenters.call import CallPresenter
 from conversations.presenters.titles import title_of
-from conversations.record import gist
+from conversations.record import results
 from tests.support.provider import calls
+from tools import Result
+from tools.execution import Outcome
 
 WORDS = st.text("ab北 _", max_size=6)
 VALUES = st.recursive(
@@ -21,8 +23,12 @@ VALUES = st.recursive(
 
 
 def outcome_of(value, arguments="{}"):
-    extras = {"gist": gist.of(value, arguments)}
-    return briefs.of_outcome(ToolCall(status="succeeded", summary='{"cut', extras=extras))
+    return outcome_of_text(json.dumps(value), arguments)
+
+
+def outcome_of_text(text, arguments="{}", failure=None, summary=""):
+    outcome = Outcome(text, failure, extras=Result(None, summary=summary))
+    return briefs.of_outcome(results.finish(ToolCall(arguments=arguments), outcome).call)
 
 
 @pytest.mark.parametrize(
@@ -48,6 +54,7 @@ def test_a_title_is_the_tools_own_or_made_from_its_name(name, title):
         ('{"to": {"city": "\\u5317\\u4eac"}, "tags": ["a", "b"]}', "北京, a, b"),
         ("{'city': 'Paris'}", "Paris"),
         ("SELECT 1\nFROM t", "SELECT 1 FROM t"),
+        ('{"filter": "{\\"city\\": \\"Paris\\"}"}', "Paris"),
         ("{}", ""),
     ],
 )
@@ -69,6 +76,50 @@ def test_arguments_in_brief(arguments, brief):
 )
 def test_an_outcome_in_words_leaves_out_what_only_echoes_an_argument(value, words):
     assert outcome_of(value, '{"order_id": "A1013"}') == words
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("[2024-05-01] Order shipped", "[2024-05-01] Order shipped"),
+        ("[1] Smith 2020" + " " * 9000, "[1] Smith 2020"),
+        ('{"id": 1}\n{"id": 2}\n{"id": 3}\n', "3 rows"),
+        ('[\n{"id": 1},\n{"id": 2}\n]', "2 rows"),
+        ("[(1, 'a'), (2, 'b')]", "2 items"),
+        (repr([{"a": 1}] * 1000), "1,000 rows"),
+        (repr([{"a": 1}] * 3000), "30,000 characters"),
+        (json.dumps([{"a": 1}] * 30_000), "20,000+ rows"),
+        ('{"mean": NaN, "addresses": [1], "matches": [1]}', "1 address, 1 match"),
+    ],
+    ids=lambda text: text[:20],
+)
+def test_text_stays_text_and_other_data_is_counted(text, words):
+    assert outcome_of_text(text) == words
+
+
+@pytest.mark.parametrize("output", ["3", '"ok"', '{"a": 1}'])
+def test_a_tools_own_summary_stays_even_if_it_looks_like_data(output):
+    assert outcome_of_text(output, summary="[2024-05-01] 3 orders") == "[2024-05-01] 3 orders"
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("[404] Order not found", "[404] Order not found"),
+        ('{"errors": [{"message": "Card declined"}]}', "Card declined"),
+        ('{"detail": [{"loc": ["body"], "msg": "Field required"}]}', "Field required"),
+        ('{"name": "refund", "status": "failed", "state": "closed", "error": "No card"}', "No card"),
+        ('HTTP 402: {"error": {"code": "x", "message": "No funds"}}', "HTTP 402: No funds"),
+    ],
+)
+def test_an_error_keeps_its_message(text, words):
+    assert outcome_of_text(text, failure="tool_error") == words
+
+
+@given(st.text("[]{}\"',:1a\n ", max_size=12), st.sampled_from([None, "tool_error"]))
+def test_any_text_has_a_row(text, failure):
+    assert isinstance(briefs.of_arguments(text) + outcome_of_text(text, failure=failure), str)
+    assert bool(outcome_of_text(f"{text}word", failure=failure))
 
 
 @given(st.lists(VALUES) | st.dictionaries(WORDS, VALUES))

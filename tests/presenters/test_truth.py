@@ -10,6 +10,7 @@ from conversations.models import Trace, Turn
 from conversations.presenters.sequence import arrows
 from conversations.presenters.timeline import Timeline
 from conversations.presenters.turn import TurnPresenter
+from conversations.sharing import frozen
 from tests.support.provider import calls, refuses
 
 NOTES = [("save_note", {"title": title, "text": "x"}) for title in "ab"]
@@ -70,3 +71,12 @@ def test_a_long_trace_folds_only_when_all_went_well(chat, provider, count, last,
     provider.will(calls(*[("echo", {"text": str(n)}) for n in range(count)], last), *ending)
     chat.ask()
     assert shown().folds is folds
+
+
+def test_a_link_frozen_without_kinds_of_failure_still_tells_a_refusal_from_a_run(chat, provider):
+    provider.will(calls(("nothing", {}), ("fail", {"how": "expected"})))
+    turns = frozen.freeze([chat.ask().turn.pk], with_outputs=True)
+    for call in turns[0]["rounds"][0]["calls"]:
+        del call["failure"]
+    (thawed,) = frozen.thaw(turns, str)
+    assert [arrow.route for arrow in arrows(thawed) if arrow.step == 3] == ["in-app", "to-tools"]

@@ -2,6 +2,8 @@ import csv
 import io
 from urllib.parse import urlencode
 
+import pytest
+
 from conversations.models import Conversation
 from tests.support.log import listed, log
 
@@ -18,7 +20,8 @@ def test_conditions_on_arguments(console, user):
         "amount>=89,900": [large],
         "amount ＜ 0": [python],
         "amount = 45.5": [small],
-        "payments.amount = 600": [nested],
+        "amount = 600": [nested],
+        "amount < .5": [python],
         "city = 上海": [large],
         "city != 上海": [nested, small],
         "city = zürich": [nested],
@@ -31,6 +34,24 @@ def test_conditions_on_arguments(console, user):
         '"amount > 500"': [quoted],
     }
     assert {text: listed(console, urlencode({"q": text})) for text in expected} == expected
+
+
+def test_a_condition_takes_a_value_whole_and_exactly(console, user):
+    texas = log(user, arguments='{"city": "Paris, Texas", "fee": "1,200", "id": 1234567890123456789}')
+    france = log(user, arguments='{"city": "Paris", "fee": 1,"id": 1234567890123456700}')
+    expected = {
+        "city = Paris": [france],
+        "city != Paris": [texas],
+        "fee < 500": [france],
+        "fee > 500": [texas],
+        "id = 1234567890123456789": [texas],
+    }
+    assert {text: listed(console, urlencode({"q": text})) for text in expected} == expected
+
+
+@pytest.mark.parametrize("text", ["from.city = 上海", "amount > 500元", "amount > 5 or amount < 1"])
+def test_a_condition_that_would_be_misread_is_refused(console, text):
+    assert "Write a condition as" in console.get("/review/", {"q": text}).text
 
 
 def test_search_ignores_case_beyond_ascii_in_the_log_and_the_sidebar(console, as_user, user):

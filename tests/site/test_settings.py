@@ -57,6 +57,15 @@ def test_prices_are_set_and_removed_and_a_stale_page_changes_only_what_was_typed
     fresh = fields_of(settings_page.get("/settings/prices/").text)
     settings_page.post("/settings/prices/", fresh | {"form-0-input": "", "form-0-output": ""})
     assert [price.model for price in Price.objects.all()] == ["z"]
+    settings_page.post("/settings/prices/", fresh | {"form-1-model": "renamed"})
+    assert [price.model for price in Price.objects.all()] == ["renamed"]
+
+
+def test_hundreds_of_prices_can_still_be_saved(settings_page):
+    Price.objects.bulk_create(Price(model=f"m{n:03}", input=1, output=1) for n in range(300))
+    path = "/settings/prices/?page=2"
+    settings_page.post(path, fields_of(settings_page.get(path).text) | {"form-0-input": "7"})
+    assert (Price.objects.get(input=7).model, Price.objects.count()) == ("m050", 300)
 
 
 def test_hidden_built_in_tools_are_neither_listed_nor_offered(settings_page, chat, provider, as_user):

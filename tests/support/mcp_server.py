@@ -27,7 +27,7 @@ async def picture(context: Context) -> Image:
     return Image(data=b"not really a picture", format="png")
 
 
-@server.tool()
+@server.tool(title="Say it back")
 def echo(text: str) -> str:
     return text
 
@@ -42,7 +42,7 @@ def refuse() -> str:
     raise ValueError("no")
 
 
-@server.tool(annotations=ToolAnnotations(read_only_hint=True))
+@server.tool(annotations=ToolAnnotations(read_only_hint=True, title="Make a fuss"))
 def complain(as_error: bool) -> str:
     message = f"Bad credentials: {os.environ.get('ACCESS')} {os.environ.get('SHOP_TOKEN')} {sys.argv[1:]}"
     if as_error:

@@ -157,7 +157,7 @@ class Connection:
         hints = listed.annotations or types.ToolAnnotations()
         return Tool(
             name=listed.name,
-            title=listed.title or "",
+            title=listed.title or hints.title or "",
             description=(listed.description or listed.title or "").strip(),
             parameters=schemas.portable(listed.input_schema),
             function=call,
