@@ -10,6 +10,7 @@ from tools.arguments import Json, Validator
 from tools.coercion import coerced
 
 BUILT_IN = "built-in"
+ACRONYMS = {"api", "csv", "html", "http", "id", "ip", "json", "pdf", "sms", "sql", "url"}
 LEGAL_NAME = re.compile(r"[a-zA-Z0-9_-]{1,64}")
 Function = TypeVar("Function", bound=Callable[..., object])
 
@@ -60,7 +61,7 @@ def title_from(name: str) -> str:
     """Both get_user_details and getUserDetails become "Get user details"."""
     spaced = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})|[\s_./-]+", " ", name)
     words = [word.lower() if word[1:].islower() or name.isupper() else word for word in spaced.split()]
-    title = " ".join(words)
+    title = " ".join(word.upper() if word in ACRONYMS else word for word in words)
     return title[:1].upper() + title[1:]
 
 

@@ -9,6 +9,7 @@ from django.utils.translation import ngettext
 from conversations.llm.request import Json
 from conversations.models import ToolCall
 from conversations.record import gist
+from conversations.record.results import SUMMARY_CHARS
 
 MAX_CHARS = 160
 # Enough of a call's arguments to find their first few values.
@@ -34,6 +35,10 @@ def of_outcome(call: ToolCall) -> str:
     is_tools_own = not " ".join(call.preview[:1000].split()).startswith(call.summary[:40])
     if is_tools_own:
         return call.summary
+    if chart := (call.extras or {}).get("chart"):
+        return _shortened(
+            _("a chart of %(names)s") % {"names": ", ".join(name for name, _values in chart["series"])}
+        )
     facts = (call.extras or {}).get("gist") or gist.of_output(
         call.preview,
         call.arguments[:HEAD_CHARS],
@@ -48,7 +53,7 @@ def of_outcome(call: ToolCall) -> str:
         and len(call.summary) > MAX_CHARS
     ):
         return _("%(count)s characters") % {"count": f"{call.output_chars:,}"}
-    return call.summary
+    return call.summary + ("…" if len(call.summary) == SUMMARY_CHARS < call.output_chars else "")
 
 
 def _argument(name: str, value: Any, depth: int = 0) -> str:

@@ -13,6 +13,7 @@ from typing import Any
 
 from conversations.llm.request import Json
 from conversations.presenters.scale import Scale, in_full
+from conversations.record.gist import with_rows_as_records
 
 # The least room that the marks have on a phone, and in a layout that diagrams.css calls wide.
 NARROW = 15
@@ -180,7 +181,7 @@ class ChartLayout:
 def chart_of_records(data: Any) -> Json | None:
     """For records with one label and one number, alone or as a result's only list."""
     if isinstance(data, dict):
-        lists = [value for value in data.values() if isinstance(value, list)]
+        lists = [value for value in with_rows_as_records(data).values() if isinstance(value, list)]
         data = lists[0] if len(lists) == 1 else None
     if not (
         isinstance(data, list) and 2 <= len(data) <= MAX_ROWS and all(isinstance(row, dict) for row in data)

@@ -10,6 +10,7 @@ from django.utils.safestring import SafeString
 from django.utils.translation import gettext as _
 
 from conversations.llm.literals import structure
+from conversations.record.gist import with_rows_as_records
 
 MAX_ITEMS = 200
 MAX_CELLS = 1500
@@ -64,6 +65,7 @@ class _Formatter:
     def html(self, value: Any) -> str:
         self.cells -= 1
         if isinstance(value, dict) and value:
+            value = value if self.complete else with_rows_as_records(value)
             return self._some("<dl>", starmap(self._field, value.items()), "</dl>", len(value))
         if _has_parts(value):
             items = (f"<li>{self.html(item)}</li>" for item in value)

@@ -19,6 +19,8 @@ MAX_JSON_CHARS = 200_000
 MAX_REPR_CHARS = 20_000
 # Not `[404] Not found`.
 BEGINS_AS_DATA = re.compile(r"""\s*(\{\s*["']|\[\s*([\[{("']|([-\d.]+|true|false|null)\s*,))""")
+# As in `HTTP 402: {"error": …}`.
+WORDS_BEFORE_DATA = re.compile(r"[^\[{]{0,100}[:\d]\s?(?=\{|\[\s*\{)")
 BETWEEN_LINES = re.compile(r"\}\r?\n\{")
 TELLS_THE_OUTCOME = re.compile(r"(?i)(.*_)?(status|state|result|outcome|message|error|detail|reason|summary)")
 NAMES_THE_THING = re.compile(r"(?i)(full_?|display_?)?name|title|subject")
@@ -31,13 +33,15 @@ def of_output(
     output: str, arguments: str, is_whole: bool = True, is_error: bool = False
 ) -> list[Json] | None:
     """None if it is not data, or cannot be read."""
-    if is_error and (message := _error_message(output)):
-        return [{"name": "", "value": message}]
     is_whole = is_whole and len(output) <= MAX_JSON_CHARS
-    value = parsed(output[:MAX_JSON_CHARS], is_whole)
+    lead = found[0] if (found := WORDS_BEFORE_DATA.match(output)) else ""
+    value = parsed(output[len(lead) : MAX_JSON_CHARS], is_whole)
     if value is None:
         return None
-    return [fact | {"is_partial": not is_whole} for fact in of(value, arguments)]
+    if is_error and (message := _sentence_in(value)):
+        return [{"name": "", "value": lead + message[:MAX_MESSAGE_CHARS]}]
+    facts = [fact | {"is_partial": not is_whole} for fact in of(value, arguments)]
+    return [{"name": "", "value": lead.rstrip(": \n")}, *facts] if lead.strip() else facts
 
 
 def parsed(text: str, is_whole: bool) -> dict[str, Any] | list[Any] | None:
@@ -69,7 +73,9 @@ def of(value: Any, arguments: str = "") -> list[Json]:
             if value and is_few_and_short
             else [_count("", value)]
         )
-    facts = [fact for name, item in list(value.items())[:100] if (fact := _fact(name, item))]
+    facts = [
+        fact for name, item in list(with_rows_as_records(value).items())[:100] if (fact := _fact(name, item))
+    ]
     surplus_lists = [fact for fact in facts if "count" in fact][MAX_LISTS:]
     facts = [fact for fact in facts if fact not in surplus_lists]
     facts.sort(key=_rank)
@@ -77,11 +83,18 @@ def of(value: Any, arguments: str = "") -> list[Json]:
     return (news or facts)[:MAX_FACTS] or [{"name": "", "count": len(value), "has_records": False}]
 
 
-def _error_message(output: str) -> str:
-    """Also after a few words, as in `HTTP 402: {"error": …}`."""
-    start = re.search(r"\[\s*\{|\{", output[:100])
-    message = start and _sentence_in(parsed(output[start.start() : MAX_REPR_CHARS], is_whole=False))
-    return f"{output[: start.start()]}{message[:MAX_MESSAGE_CHARS]}" if start and message else ""
+def with_rows_as_records(value: dict[str, Any]) -> dict[str, Any]:
+    """SQL's usual {"columns": […], "rows": [[…]]} is one table."""
+    columns = value.get("columns")
+    key = "rows" if "rows" in value else "data"
+    rows = value.get(key)
+    if not (isinstance(columns, list) and isinstance(rows, list) and columns and rows):
+        return value
+    has_names = all(isinstance(name, str) for name in columns) and len(set(columns)) == len(columns)
+    if not has_names or not all(isinstance(row, list) and len(row) == len(columns) for row in rows):
+        return value
+    others = {name: item for name, item in value.items() if name != "columns"}
+    return others | {key: [dict(zip(columns, row, strict=True)) for row in rows]}
 
 
 def _sentence_in(value: object, depth: int = 0) -> str:

@@ -17,7 +17,7 @@ from django.db.models.expressions import RawSQL
 from django.utils.translation import gettext as _
 
 CONDITION = re.compile(r"([^\W\d][\w.-]*) *(>=|<=|!=|==|[=<>≥≤≠＝＞＜]) *([^=<>\s].*)")
-SEPARATOR = re.compile(r" +and +| *[;；] *", re.IGNORECASE)
+SEPARATOR = re.compile(r"(?: +and +| *[;；] *)(?=[\w.-]+ *[!=<>≥≤≠＝＞＜])", re.IGNORECASE)
 SPELLINGS = {"==": "=", "＝": "=", "＞": ">", "＜": "<", "≥": ">=", "≤": "<=", "≠": "!="}
 OPERATORS = {"=": operator.eq, ">": operator.gt, "<": operator.lt, ">=": operator.ge, "<=": operator.le}
 NUMBER = r"-?(?:0|[1-9][0-9]{0,30})(?:\.[0-9]{1,30})?(?:[eE][-+]?[0-9]{1,2})?"

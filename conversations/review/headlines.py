@@ -38,7 +38,7 @@ def tiles(log: LogFilter, by_model: list[Json]) -> list[Tile]:
         (_("Conversations"), "conversations", conversations),
         (_("Calls"), "calls", calls + log.query()),
         (_("Failure rate"), "rate", calls + log.query(status="failed")),
-        (_("Good / bad calls"), "bad", calls + log.query(verdict="bad")),
+        (_("Good / bad calls"), "bad", calls + log.query(verdict="bad" if now["bad"] else "good")),
         (_("Cost"), "cost", "#tokens"),
     ]
     return [
@@ -64,7 +64,7 @@ def _measure(log: LogFilter, by_model: list[Json]) -> Json:
     return counts | {
         "conversations": log.conversations().count(),
         "rate": 100 * counts["failed"] / counts["calls"] if counts["calls"] else None,
-        "cost": sum(costs) if costs or not by_model else None,
+        "cost": sum(costs) if costs else None,
         "is_partial": any(row["is_partial"] for row in by_model),
     }
 

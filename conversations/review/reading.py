@@ -5,7 +5,7 @@ from collections import defaultdict
 
 from django import forms
 from django.core.paginator import Paginator
-from django.db.models import Count, Exists, OuterRef, Q, QuerySet
+from django.db.models import Count, Exists, Min, OuterRef, Q, QuerySet
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.utils.translation import gettext_lazy as _
@@ -71,7 +71,7 @@ def conversations(request: Request) -> HttpResponse:
         "section": "conversations",
         "filter": log,
         "own_filter": own,
-        "rows": _with_counts(rows[:ROWS_PER_PAGE]),
+        "rows": _with_counts(rows[:ROWS_PER_PAGE], clean(own.cleaned_data.get("q", ""))),
         "previous": page - 1,
         "next": page + 1 if len(rows) > ROWS_PER_PAGE else None,
     }
@@ -140,7 +140,7 @@ def _narrowed(found: QuerySet[Conversation], chosen: Json) -> QuerySet[Conversat
     return found
 
 
-def _with_counts(rows: list[Conversation]) -> list[tuple[Conversation, Json]]:
+def _with_counts(rows: list[Conversation], words: str) -> list[tuple[Conversation, Json]]:
     turns = Turn.objects.filter(conversation__in=rows).values("conversation")
     counts: defaultdict[object, Json] = defaultdict(dict)
     for each in turns.annotate(
@@ -149,6 +149,10 @@ def _with_counts(rows: list[Conversation]) -> list[tuple[Conversation, Json]]:
         failed=Count("calls", filter=Q(calls__status="failed")),
     ):
         counts[each["conversation"]] = dict(each)
+    if words:  # a row then opens at its first match
+        said = Message.objects.filter(turn__conversation__in=rows, content__holds=words)
+        for pk, turn in said.values_list("turn__conversation").annotate(Min("turn")):
+            counts[pk]["match"] = turn
     return [(row, counts[row.pk]) for row in rows]
 
 

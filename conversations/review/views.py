@@ -70,7 +70,7 @@ def call(request: Request, pk: int) -> HttpResponse:
 def judge(request: Request, pk: int) -> HttpResponse:
     form = verdicts.VerdictForm(request.POST)
     judged, clash = verdicts.save(pk, request.user, form.checked())
-    context = _rows(LogFilter({}), ToolCall.objects.filter(pk=pk))
+    context = _rows(LogFilter({"when": "all"}), ToolCall.objects.filter(pk=pk))
     context |= {"call": judged, "clash": clash, "is_saved": True}
     return render(request, "review/judged.html", context)
 
@@ -89,6 +89,7 @@ def figures(request: Request) -> HttpResponse:
         "tools": tools[:PAGE_SIZE],
         "mistakes": dashboard.errors(found, by_model=True),
         "faults": dashboard.errors(found, by_model=False),
+        "top_errors": dashboard.TOP_ERRORS,
         "tokens": tokens,
     }
     return render(request, "review/dashboard.html", context)

@@ -64,7 +64,13 @@ function contentOf(arrow, element, calls, scene) {
   }
   if (step === "3") {
     const files = scene.querySelector(`#files-${element.id}`);
-    return { step: 3, row: element, parts: [files, partOf(element, "output")] };
+    const output = partOf(element, "output");
+    return {
+      step: 3,
+      row: element,
+      parts: [files, output],
+      isPaged: Boolean(output?.querySelector(".bars")),
+    };
   }
   if (step === "4" && calls.length === 1)
     return { step: 4, row: calls[0], parts: [partOf(calls[0], "output")] };
@@ -91,8 +97,10 @@ function prepared(part, status) {
 }
 
 function wideTables() {
+  // A table that runs on into the next column has a box in each.
+  const widthOf = (table) => table.getClientRects()[0]?.width;
   const room = (table) => Math.min(table.parentElement.clientWidth, body.clientWidth) + 1;
-  return [...body.querySelectorAll("table")].filter((table) => table.offsetWidth > room(table));
+  return [...body.querySelectorAll("table")].filter((table) => widthOf(table) > room(table));
 }
 
 // The table becomes a list of records, each value beside its heading.

@@ -71,6 +71,17 @@ def test_each_step_is_a_slide_with_nothing_small_or_off_screen(open_page, chat, 
     assert answer == [f"Paragraph {n}" for n in range(25)]
 
 
+def test_a_narrow_table_stays_a_table_when_it_runs_past_the_slide(open_page, chat, provider):
+    rows = [{"flight": f"HAT{n}", "origin": "JFK", "price": n} for n in range(40)]
+    provider.will(calls(("give", {"value": rows})))
+    chat.ask()
+    page = present(open_page, chat)
+    page.keyboard.press("ArrowRight")
+    page.keyboard.press("ArrowRight")
+    expect(page.locator("#headline")).to_have_text("Give returns 40 rows")
+    expect(page.locator("#slide-body th").first).to_be_visible()
+
+
 def test_a_long_conversation_goes_on_past_its_first_page_and_back(open_page, chat):
     for number in range(21):
         chat.ask(f"Question {number}")

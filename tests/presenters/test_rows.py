@@ -38,6 +38,7 @@ def outcome_of_text(text, arguments="{}", failure=None, summary=""):
         ("get_time", "Local time"),
         ("get_user_details", "Get user details"),
         ("listOpenOrders", "List open orders"),
+        ("run_sql", "Run SQL"),
         ("查询订单", "查询订单"),
         ("", "Unnamed tool"),
     ],
@@ -85,6 +86,10 @@ def test_an_outcome_in_words_leaves_out_what_only_echoes_an_argument(value, word
         ("[1] Smith 2020" + " " * 9000, "[1] Smith 2020"),
         ('{"id": 1}\n{"id": 2}\n{"id": 3}\n', "3 rows"),
         ('[\n{"id": 1},\n{"id": 2}\n]', "2 rows"),
+        ('Result: {"id": 5, "tags": ["a"]}', "Result, id 5, 1 tag"),
+        ("Use {braces} here", "Use {braces} here"),
+        ('{"columns": ["a", "b"], "rows": [[1, 2], [3, 4]]}', "2 rows"),
+        ("x" * 201, "x" * 200 + "…"),
         ("[(1, 'a'), (2, 'b')]", "2 items"),
         (repr([{"a": 1}] * 1000), "1,000 rows"),
         (repr([{"a": 1}] * 3000), "30,000 characters"),
@@ -105,6 +110,7 @@ def test_a_tools_own_summary_stays_even_if_it_looks_like_data(output):
 @pytest.mark.parametrize(
     ("text", "words"),
     [
+        ("Expected a list, got {}", "Expected a list, got {}"),
         ("[404] Order not found", "[404] Order not found"),
         ('{"errors": [{"message": "Card declined"}]}', "Card declined"),
         ('{"detail": [{"loc": ["body"], "msg": "Field required"}]}', "Field required"),
@@ -130,7 +136,8 @@ def test_a_row_never_shows_json(value):
 def test_the_tools_summary_or_its_error_comes_first_and_a_long_result_is_counted_whole(chat, provider):
     rows = [{"city": "北京", "sold": n} for n in range(3000)]
     failing = ("fail", {"how": "expected", "message": "No such order"})
-    provider.will(calls(("rich", {"label": "Sunny"}), failing, ("give", {"value": rows})))
+    chart = ("draw", {"labels": ["Q1"], "values": [1]})
+    provider.will(calls(("rich", {"label": "Sunny"}), failing, ("give", {"value": rows}), chart))
     chat.ask()
     outcomes = [CallPresenter(call).outcome for call in ToolCall.previews().order_by("pk")]
-    assert outcomes == ["Sunny", "No such order", "3,000 rows"]
+    assert outcomes == ["Sunny", "No such order", "3,000 rows", "a chart of figure"]

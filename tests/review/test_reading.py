@@ -44,6 +44,7 @@ def test_a_conversation_is_read_whole_with_its_other_branches_and_cannot_be_chan
     assert "First" in page and "Second" in page and "hx-post" not in page
     assert "<p>Last" in console.get(f"{path}?page=2").text
     assert "Replaced" in console.get(f"{path}?turn={replaced.turn.pk}").text
+    assert f"{path}?turn={replaced.turn.pk}#" in console.get("/review/conversations/?q=replaced").text
     assert console.get(f"{path}?turn=999999").status_code == 404
 
 

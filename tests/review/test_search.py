@@ -39,7 +39,9 @@ def test_conditions_on_arguments(console, user):
 def test_a_condition_takes_a_value_whole_and_exactly(console, user):
     texas = log(user, arguments='{"city": "Paris, Texas", "fee": "1,200", "id": 1234567890123456789}')
     france = log(user, arguments='{"city": "Paris", "fee": 1,"id": 1234567890123456700}')
+    islands = log(user, arguments='{"country": "Trinidad and Tobago"}')
     expected = {
+        "country = Trinidad and Tobago": [islands],
         "city = Paris": [france],
         "city != Paris": [texas],
         "fee < 500": [france],
@@ -49,7 +51,9 @@ def test_a_condition_takes_a_value_whole_and_exactly(console, user):
     assert {text: listed(console, urlencode({"q": text})) for text in expected} == expected
 
 
-@pytest.mark.parametrize("text", ["from.city = 上海", "amount > 500元", "amount > 5 or amount < 1"])
+@pytest.mark.parametrize(
+    "text", ["from.city = 上海", "amount > 500元", "amount > $500", "amount > 5 or amount < 1"]
+)
 def test_a_condition_that_would_be_misread_is_refused(console, text):
     assert "Write a condition as" in console.get("/review/", {"q": text}).text
 

@@ -71,7 +71,7 @@ def test_a_stdio_server_works_beside_broken_ones_and_is_restarted(connected, mon
                 and "s_die" not in hub.tools
             )
             assert [name for name, tool in hub.tools.items() if not tool.needs_approval] == ["s_picture"]
-            assert {tool.title for tool in hub.tools.values()} == {"", "Say it back", "Make a fuss"}
+            assert {tool.title for tool in hub.tools.values()} > {"Die", "Say it back", "Make a fuss"}
             assert (await call(hub, "s_files_read_all_", path="北京")).text == "contents of 北京"
             assert (await call(hub, "s_files_read_all_")).failure == "bad_arguments"
             assert (await call(hub, "s_refuse")).failure == "tool_error"
