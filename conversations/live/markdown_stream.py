@@ -7,9 +7,10 @@ follows it, and puts new HTML with a new marker "here"; or, when the marker was 
 
 import re
 
-from conversations.presenters import formulas, highlighting
+from conversations.markup import formulas
+from conversations.markup.masking import Masked
+from conversations.presenters import highlighting
 from conversations.presenters.markdown import has_fence, render
-from conversations.presenters.masking import Masked
 
 MARKER = "<!--open-->"
 # An open block longer than this is not sent again; it grows by appending.

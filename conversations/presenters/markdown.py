@@ -7,7 +7,7 @@ import time
 from django.utils.safestring import SafeString
 from django.utils.translation import gettext as _
 
-from conversations.presenters import commonmark
+from conversations.markup import commonmark
 from conversations.presenters.highlighting import highlight
 
 # After this long, the rest of a text's code blocks stay plain.

@@ -6,7 +6,7 @@ from functools import cache
 
 import comrak
 
-from conversations.presenters.masking import Masked
+from conversations.markup.masking import Masked
 from tools.helper_process import AllBusy, Helpers, TookTooLong
 
 # The parser holds the interpreter's lock, so longer texts go to another process.

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
-from conversations.presenters import formulas
+from conversations.markup import formulas
 
 # Unicode keeps these two for a program's own use.
 OPEN = "\ufdd0"

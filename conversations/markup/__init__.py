@@ -1,0 +1,1 @@
+"""A model's Markdown as HTML. It knows no Django."""
