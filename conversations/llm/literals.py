@@ -1,5 +1,6 @@
 import ast
 import json
+import re
 import warnings
 from contextlib import suppress
 from typing import Any
@@ -23,3 +24,21 @@ def structure(text: str) -> dict[str, Any] | list[Any] | None:
                 literal = ast.literal_eval(text.strip()) if len(text) < MAX_REPR_CHARS else None
                 value = json.loads(json.dumps(clean_json(literal), default=str))
     return value if isinstance(value, dict | list) else None
+
+
+def unfenced(text: str) -> str:
+    return re.sub(r"\A```(?:json)?\n|\n```\Z", "", text.strip())
+
+
+def with_rows_as_records(value: dict[str, Any]) -> dict[str, Any]:
+    """SQL's usual {"columns": […], "rows": [[…]]} is one table."""
+    columns = value.get("columns")
+    key = "rows" if "rows" in value else "data"
+    rows = value.get(key)
+    if not (isinstance(columns, list) and isinstance(rows, list) and columns and rows):
+        return value
+    has_names = all(isinstance(name, str) for name in columns) and len(set(columns)) == len(columns)
+    if not has_names or not all(isinstance(row, list) and len(row) == len(columns) for row in rows):
+        return value
+    others = {name: item for name, item in value.items() if name != "columns"}
+    return others | {key: [dict(zip(columns, row, strict=True)) for row in rows]}

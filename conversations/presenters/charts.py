@@ -11,9 +11,9 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
+from conversations.llm.literals import with_rows_as_records
 from conversations.llm.request import Json
 from conversations.presenters.scale import Scale, in_full
-from conversations.record.gist import with_rows_as_records
 
 # The least room that the marks have on a phone, and in a layout that diagrams.css calls wide.
 NARROW = 15

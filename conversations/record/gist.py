@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic_core import from_json
 
-from conversations.llm.literals import structure
+from conversations.llm.literals import structure, with_rows_as_records
 from conversations.llm.request import Json
 
 MAX_FACTS = 3
@@ -81,20 +81,6 @@ def of(value: Any, arguments: str = "") -> list[Json]:
     facts.sort(key=_rank)
     news = [fact for fact in facts if not _is_echo(fact, arguments)]
     return (news or facts)[:MAX_FACTS] or [{"name": "", "count": len(value), "has_records": False}]
-
-
-def with_rows_as_records(value: dict[str, Any]) -> dict[str, Any]:
-    """SQL's usual {"columns": […], "rows": [[…]]} is one table."""
-    columns = value.get("columns")
-    key = "rows" if "rows" in value else "data"
-    rows = value.get(key)
-    if not (isinstance(columns, list) and isinstance(rows, list) and columns and rows):
-        return value
-    has_names = all(isinstance(name, str) for name in columns) and len(set(columns)) == len(columns)
-    if not has_names or not all(isinstance(row, list) and len(row) == len(columns) for row in rows):
-        return value
-    others = {name: item for name, item in value.items() if name != "columns"}
-    return others | {key: [dict(zip(columns, row, strict=True)) for row in rows]}
 
 
 def _sentence_in(value: object, depth: int = 0) -> str:
