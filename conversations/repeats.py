@@ -4,7 +4,6 @@ Regenerate and Edit take turns out of the history, but cannot take back a refund
 is open, so each earlier run costs a few microseconds, however large it was.
 """
 
-import json
 from collections import defaultdict
 from functools import cached_property
 from typing import NamedTuple
@@ -14,7 +13,7 @@ from django.db.models.functions import Left
 
 from conversations.llm.request import Json
 from conversations.models import ToolCall, Turn
-from tools.arguments import BadArguments, decode_object
+from tools.arguments import comparable
 
 MAX_SHOWN = 10
 # Longer arguments are shown, and compared, by their start.
@@ -42,7 +41,7 @@ class OtherVersions:
         runs = self._runs_by_tool.get(call.name)
         if not runs:
             return None
-        wanted = _comparable(call.arguments[:MAX_CHARS])
+        wanted = comparable(call.arguments[:MAX_CHARS])
         same = [run for run in runs if run.comparable == wanted]
         if not same and runs[-1].pk <= self._last_shown.get(call.name, 0):
             return None
@@ -70,7 +69,7 @@ class OtherVersions:
         )
         runs = defaultdict(list)
         for name, pk, status, summary, arguments in found:
-            runs[name].append(EarlierRun(pk, status, summary, arguments, _comparable(arguments)))
+            runs[name].append(EarlierRun(pk, status, summary, arguments, comparable(arguments)))
         return runs
 
     @cached_property
@@ -79,13 +78,6 @@ class OtherVersions:
         earlier, _ = self._turns
         cards = ToolCall.objects.filter(turn__in=earlier, approved=True, repeats__isnull=False).order_by("pk")
         return {name: repeats["last"] for name, repeats in cards.values_list("name", "repeats") if repeats}
-
-
-def _comparable(arguments: str) -> str:
-    try:
-        return json.dumps(decode_object(arguments), sort_keys=True)
-    except BadArguments:
-        return arguments
 
 
 def _described(run: EarlierRun, is_same: bool) -> Json:

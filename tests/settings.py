@@ -25,6 +25,8 @@ os.environ |= {
     "TRACECHAT_DATA_DIR": tempfile.mkdtemp(prefix="tracechat-test-"),
     "TRACECHAT_SECRET_KEY": "a key for tests only, long and varied enough to pass the deployment checks",
     "TRACECHAT_TOOLS": str(Path(__file__).parent / "support/sample_tools.py"),
+    # Or each server and command that a test starts would compile the project again.
+    "PYTHONDONTWRITEBYTECODE": "",
     "TRACECHAT_WEATHER_URL": "http://127.0.0.1:9",
 }
 atexit.register(shutil.rmtree, os.environ["TRACECHAT_DATA_DIR"], ignore_errors=True)

@@ -20,6 +20,7 @@ COSTLY_KEYWORDS = (
     '"$dynamicRef"',
     '"$recursiveRef"',
 )
+MAX_COMPARED_CHARS = 200_000
 _checkers = Helpers(count=6, seconds=2)
 
 
@@ -28,6 +29,10 @@ class BadArguments(ValueError):
     def listing(cls, problems: Iterable[tuple[Iterable[object], str]]) -> Self:
         located = ((".".join(map(str, path)), message[:300]) for path, message in islice(problems, 10))
         return cls("; ".join(f"{path}: {message}" if path else message for path, message in located))
+
+
+class TooSlowToCheck(BadArguments):
+    pass
 
 
 def decode_object(raw: str) -> Json:
@@ -40,6 +45,14 @@ def decode_object(raw: str) -> Json:
     if not isinstance(value, dict | None):
         raise BadArguments("expected a JSON object")
     return value or {}
+
+
+def comparable(raw: str) -> str:
+    """The same for the same arguments, whatever their order and spacing."""
+    try:
+        return json.dumps(decode_object(raw), sort_keys=True) if len(raw) <= MAX_COMPARED_CHARS else raw
+    except BadArguments:
+        return raw
 
 
 def _decode(text: str) -> Any:
@@ -55,7 +68,7 @@ def schema_validator(schema: Json) -> Callable[[Any], Any]:
         try:
             problems = _checkers.run(_problems, schema, value) if is_costly else _problems(schema, value)
         except TookTooLong:
-            raise BadArguments(f"checking against the schema took over {_checkers.seconds:g} s") from None
+            raise TooSlowToCheck(f"checking against the schema took over {_checkers.seconds:g} s") from None
         if problems:
             raise BadArguments.listing(problems)
         return value

@@ -1,4 +1,4 @@
-"""The parts of a call that load on demand."""
+"""What a trace loads on demand: a call's parts, and an earlier turn that a mark points to."""
 
 import uuid
 
@@ -6,9 +6,10 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_GET
 
-from conversations.models import Attachment
+from conversations.models import Attachment, Trace
 from conversations.presenters.call import PAGE_CHARS, ValuePresenter
-from conversations.web.access import visible_calls
+from conversations.presenters.turn import TurnPresenter
+from conversations.web.access import visible_calls, visible_turns
 from conversations.web.http import Request, download, file_response, number
 
 
@@ -26,6 +27,16 @@ def value(request: Request, pk: int, part: str) -> HttpResponse:
     end = offset + PAGE_CHARS
     context = {"text": text[offset:end], "next": end if end < len(text) else None, "url": request.path}
     return render(request, "turn/text_page.html", context)
+
+
+@require_GET
+def earlier_turn(request: Request, pk: int) -> HttpResponse:
+    """The one at a given depth on this turn's branch."""
+    turn = get_object_or_404(visible_turns(request.user).select_related("conversation"), pk=pk)
+    branch = turn.conversation.turns.filter(pk__in=turn.conversation.tree().path_to(pk))
+    earlier = get_object_or_404(branch, depth=number(request, "depth"))
+    context = {"shown_turn": TurnPresenter(Trace.load([earlier])[0]), "on_server": True}
+    return render(request, "turn/turn.html", context)
 
 
 @require_GET

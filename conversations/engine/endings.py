@@ -8,15 +8,23 @@ from conversations.engine import leases
 from conversations.llm.request import Json
 from conversations.models import Message, Round, ToolCall, Turn
 from conversations.models.tool_call import OPEN
+from conversations.models.transactions import writing
 from conversations.record import results
 
 Status = Turn.Status
 
 
-def finish(turn: Turn) -> None:
-    with leases.holding(turn, status=Status.DONE, lease_until=None):
+def finish(turn: Turn, marked: Json) -> None:
+    with leases.holding(turn, status=Status.DONE, lease_until=None, **marked):
         pass
-    turn.status = Status.DONE
+    vars(turn).update(marked, status=Status.DONE)
+
+
+def add_marks(turn: Turn, marked: Json) -> None:
+    """To a turn that has ended."""
+    with writing():
+        Turn.objects.filter(pk=turn.pk).update(**marked)
+    vars(turn).update(marked)
 
 
 def wait(turn: Turn) -> bool:

@@ -2,7 +2,6 @@
 
 import asyncio
 import copy
-import re
 from contextlib import suppress
 
 from django.conf import settings
@@ -14,8 +13,10 @@ from conversations.engine import admission
 from conversations.engine.claim import Rows
 from conversations.llm.causes import Cause
 from conversations.llm.errors import ProviderError
+from conversations.llm.literals import unfenced
 from conversations.llm.reply import Reply, ReplyCall
 from conversations.llm.request import Json, Request
+from conversations.marking import live
 from conversations.models import Conversation, Round, ToolCall, Trace, statements
 from conversations.record import results, rows
 from tools import File, Result, arguments
@@ -48,16 +49,14 @@ async def judge_calls(round_: Round, request: Request, reply: Reply) -> Judged:
     return judged
 
 
-def unfenced(text: str) -> str:
-    return re.sub(r"\A```(?:json)?\n|\n```\Z", "", text.strip())
-
-
 def save(trace: Trace, round_: Round, reply: Reply, judged: Judged) -> Rows:
     draft = reply.draft(final=True)
     message = rows.new_reply(round_, draft["text"], draft["reasoning"], reply.private)
     statements.insert(message)
     round_ = _closed(round_, reply, message=message, draft={})
     calls = [call for call, _ in judged]
+    if calls:
+        live.flag_repeats(trace, calls)
     not_run = [(call, outcome) for call, outcome in judged if outcome]
     not_run += admission.admit(trace, [call for call, outcome in judged if outcome is None])
     statements.insert(*calls)

@@ -8,7 +8,7 @@ from django.conf import settings
 from django.utils import timezone
 
 from conversations import policy, transcript
-from conversations.engine import database, prompts, replies
+from conversations.engine import database, marking, prompts, replies
 from conversations.engine.claim import Claim, Rows
 from conversations.engine.events import Event
 from conversations.llm import catalogue, workarounds
@@ -137,6 +137,7 @@ async def _send(claim: Claim, endpoint: Endpoint, request: Request) -> None:
         await claim.save(partial(replies.save_failure, round_, reply, error))
         raise
     judged = await replies.judge_calls(round_, request, reply)
+    await marking.mark_calls(claim, [call for call, _ in judged])
     await claim.save(partial(replies.save, claim.trace, round_, reply, judged))
 
 

@@ -9,12 +9,12 @@ from django.conf import settings
 from django.db import IntegrityError
 
 from conversations import policy, toolbox
-from conversations.engine import calls, database, endings, rounds
+from conversations.engine import calls, database, endings, marking, rounds
 from conversations.engine.claim import Claim
 from conversations.engine.leases import Superseded
 from conversations.llm.errors import ProviderError
 from conversations.llm.request import Json
-from conversations.models import Trace
+from conversations.models import Trace, Turn
 from conversations.record import results
 
 MAX_CRASHES = 3
@@ -55,7 +55,7 @@ async def _advance(claim: Claim) -> None:
             if await database.run_with_retries(endings.wait, turn):
                 return None
         elif trace.rounds and trace.is_final(trace.rounds[-1]):
-            return await database.run_with_retries(endings.finish, turn)
+            return await database.run_with_retries(endings.finish, turn, await marking.answer_fields(claim))
         elif sum(r.succeeded for r in trace.rounds[turn.rounds_before_retry :]) >= settings.MAX_ROUNDS:
             limit = f"{settings.MAX_ROUNDS} rounds (TRACECHAT_MAX_ROUNDS)"
             return await _fail(claim, "rounds", f"The model was still calling tools after {limit}.")
@@ -76,3 +76,5 @@ async def _leave(claim: Claim, end: Callable[[Json | None], None]) -> None:
         del claim.unsaved_results[: len(batch)]
     await database.run_with_retries(end, claim.draft)
     claim.trace = await database.run_with_retries(Trace.of, turn)
+    if turn.status == Turn.Status.STOPPED:  # only now, so that Stop never waits for it
+        await database.run_with_retries(endings.add_marks, turn, await marking.answer_fields(claim))

@@ -13,6 +13,8 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from conversations import erasure
+from conversations.marking import stored
+from conversations.marking.walk import Marker
 from conversations.models import Attachment, Conversation, Message, Round, Snapshot, ToolCall, Turn
 from conversations.models.transactions import write_in_steps
 from conversations.record.rows import begin_turn
@@ -54,6 +56,10 @@ def save(user: User, imports: Sequence[Rows]) -> list[Conversation]:
     new = [each for each in imports if each.conversation.fingerprint not in known]
     try:
         write_in_steps(_steps(new), lambda step: step())
+        marker = Marker()
+        for batch in stored.batches({each.conversation.pk: len(each.turns) for each in new}):
+            stored.mark(batch, marker)
+        write_in_steps(new, _set_head)
     except BaseException as error:
         with suppress(DatabaseError):  # what is left stays hidden, and the next import of the file clears it
             erasure.erase(Conversation.objects.filter(pk__in=[each.conversation.pk for each in new]))
@@ -80,7 +86,6 @@ def _steps(imports: Sequence[Rows]) -> Iterator[Step]:
     yield from _inserts([row for each in imports for row in each.rounds], _insert_rounds)
     yield from _inserts([row for each in imports for row in each.calls], ToolCall.objects.bulk_create)
     yield from (attachment.save for each in imports for attachment in each.attachments)
-    yield from (partial(_set_head, each) for each in imports)
 
 
 def _inserts(rows: list[Any], insert: Callable[[list[Any]], object]) -> Iterator[Step]:

@@ -15,7 +15,7 @@ from conversations.llm.request import Json
 from conversations.models import Round, Trace
 from conversations.models.tool_call import PREVIEW_CHARS
 from conversations.presenters.markdown import has_fence
-from conversations.presenters.turn import TurnPresenter, answer_round
+from conversations.presenters.turn import TurnPresenter
 
 # A turn within these takes a few milliseconds to draw.
 QUICK_ROWS = 12
@@ -43,7 +43,7 @@ class Frames:
         """Whether the next frame is little enough work for the event loop."""
         if extent > Extent.TEXT and not _is_small(trace):
             return False
-        if (round_ := answer_round(trace)) is None:
+        if (round_ := trace.answer_round) is None:
             return True
         source = _source(trace, round_)
         if round_.pk == self.round and len(source) >= self.text_length:
@@ -66,7 +66,7 @@ class Frames:
 
     def _new_text(self, trace: Trace) -> Json:
         frame: Json = {}
-        round_ = answer_round(trace)
+        round_ = trace.answer_round
         text, reasoning = trace.said(round_) if round_ else ("", "")
         current = round_.pk if round_ and (text or reasoning) else None
         # Text shrinks when a closing tag shows, at its end, that it began with reasoning.

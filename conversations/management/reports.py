@@ -12,6 +12,7 @@ def report(
     answer: str = "",
     tool_calls: list[Any] | None = None,
     usage: dict[str, int | None] | None = None,
+    unsourced: list[Any] | None = None,
 ) -> Report:
     return {
         "conversation": conversation,
@@ -20,4 +21,5 @@ def report(
         "answer": answer,
         "tool_calls": tool_calls or [],
         "usage": usage,
+        "unsourced": unsourced or [],
     }

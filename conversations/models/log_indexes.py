@@ -9,7 +9,7 @@ from django.db.models import Index, Q
 # PostgreSQL holds an entry to 2,700 bytes, so the texts among these are cut to 100 or 200 characters.
 COLUMNS = (
     *("created_at", "id", "name", "model", "assistant", "duration_ms", "user"),
-    *("status", "origin", "verdict", "rating", "failure", "error_group", "turn"),
+    *("status", "origin", "verdict", "rating", "failure", "error_group", "turn", "flags"),
 )
 SLOW_MS = 2000
 # Few calls have any of these. SQLite uses a partial index only for a query that has one of its very terms.
@@ -19,6 +19,7 @@ UNUSUAL = {
     "verdict": ("good", "bad"),
     "rating": (1, -1),
     "duration_ms__gte": (SLOW_MS,),
+    "flags__gt": (0,),
 }
 
 

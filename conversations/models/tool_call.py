@@ -9,10 +9,13 @@ from django.utils.translation import gettext_lazy as _
 
 from conversations.models import log_indexes
 from conversations.models.fields import CleanJson, CleanText
+from conversations.models.flags import Flag
+from conversations.models.judged import Judged
 
 PREVIEW_CHARS = 6000
 OPEN = ("queued", "awaiting_approval", "running")
-REFUSALS = ("unknown_tool", "bad_arguments", "not_allowed")
+INVALID = ("unknown_tool", "bad_arguments")
+REFUSALS = (*INVALID, "not_allowed")
 # The `private` of an imported call that the provider had run. Its origin must say that it was imported.
 HOSTED = {"hosted": True}
 
@@ -21,7 +24,7 @@ def is_hosted(origin: str, private: object) -> bool:
     return origin == "provider" or (origin == "import" and private == HOSTED)
 
 
-class ToolCall(models.Model):
+class ToolCall(Judged):
     """One invocation. These rows are the log."""
 
     class Status(models.TextChoices):
@@ -48,10 +51,6 @@ class ToolCall(models.Model):
         MANUAL = "manual", _("Manual run")
         IMPORT = "import", _("Imported")
         DEMO = "demo", _("Demo data")
-
-    class Verdict(models.TextChoices):
-        GOOD = "good", _("Good")
-        BAD = "bad", _("Bad")
 
     # A manual run has no turn. User, assistant, model and rating are copies, so the log reads one table.
     turn = models.ForeignKey("Turn", models.CASCADE, null=True, related_name="calls")
@@ -87,12 +86,11 @@ class ToolCall(models.Model):
     # The tool's runs in other versions of the conversation, for which approval was asked: see policy.py.
     repeats = CleanJson(null=True)
 
-    verdict = models.CharField(_("verdict"), max_length=4, choices=Verdict, blank=True)
-    verdict_by = models.ForeignKey(
-        settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+", db_index=False
-    )
-    verdict_note = CleanText(blank=True)
     rating = models.SmallIntegerField(default=0)
+    # A sum of `Flag`s. None on a manual run, and on an old call until the `flag` command has seen it.
+    flags = models.PositiveSmallIntegerField(null=True)
+    # On the arguments: see sources/marks.py.
+    marks = CleanJson(null=True)
 
     summary = CleanText(blank=True)
     output_chars = models.PositiveIntegerField(default=0)
@@ -141,6 +139,10 @@ class ToolCall(models.Model):
         if "output" in vars(self):
             self.preview = self.output[:PREVIEW_CHARS]
             del self.output
+
+    @property
+    def flag_names(self) -> list[str]:
+        return Flag(self.flags or 0).names
 
     @property
     def is_open(self) -> bool:

@@ -63,6 +63,12 @@ class Trace:
         return next(filter(None, (self.said(round_).text for round_ in reversed(self.rounds))), "")
 
     @property
+    def answer_round(self) -> Round | None:
+        """The round whose text stands below the trace. A round that made calls keeps its text inside."""
+        last = self.rounds[-1] if self.rounds else None
+        return last if last and (not last.succeeded or self.is_final(last)) else None
+
+    @property
     def open_round(self) -> Round | None:
         return self.rounds[-1] if self.rounds and self.rounds[-1].is_open else None
 

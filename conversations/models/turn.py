@@ -4,7 +4,8 @@ from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from conversations.models.fields import CleanText
+from conversations.models.fields import CleanJson, CleanText
+from conversations.models.judged import Judged
 
 LEASE = timedelta(seconds=8)
 UNFINISHED = ("queued", "running", "waiting")
@@ -14,7 +15,7 @@ def new_lease() -> datetime:
     return timezone.now() + LEASE
 
 
-class Turn(models.Model):
+class Turn(Judged):
     class Status(models.TextChoices):
         QUEUED = "queued", _("Queued")
         RUNNING = "running", _("Running")
@@ -52,6 +53,11 @@ class Turn(models.Model):
     comment = CleanText(blank=True)
     created_at = models.DateTimeField(default=timezone.now)
 
+    # Set as it ends: how many values in its answer have no source, the model that wrote it, and its marks.
+    unsourced = models.PositiveIntegerField(null=True)
+    answered_by = CleanText(blank=True)
+    marks = CleanJson(null=True)
+
     class Meta:
         constraints = [
             models.UniqueConstraint(fields=["conversation", "submit_key"], name="resend_is_ignored"),
@@ -68,6 +74,12 @@ class Turn(models.Model):
             models.Index(fields=["rated_at"], condition=~models.Q(rating=0), name="feedback"),
             # Which conversations were active in a period.
             models.Index(fields=["created_at", "conversation"], name="turns_by_time"),
+            # The answers that need a look.
+            models.Index(
+                fields=["created_at", "conversation", "verdict", "answered_by"],
+                condition=models.Q(unsourced__gt=0),
+                name="flagged_answers",
+            ),
         ]
 
     @property

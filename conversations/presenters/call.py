@@ -16,6 +16,7 @@ from conversations.models.attachment import IMAGE_TYPES
 from conversations.models.tool_call import PREVIEW_CHARS
 from conversations.presenters import briefs, titles, values
 from conversations.presenters.charts import ChartLayout, chart_of_records
+from conversations.sources.marks import without_a_source
 
 PAGE_CHARS = 40_000
 # A chart with more points is drawn only when its call is opened.
@@ -38,7 +39,8 @@ class ValuePresenter:
 
     @cached_property
     def formatted(self) -> SafeString | None:
-        return None if self.data is None else values.formatted(self.data)
+        marks = self.call.marks if self.part == "arguments" else None
+        return None if self.data is None else values.formatted(self.data, marks=marks)
 
     @property
     def raw(self) -> str:
@@ -80,6 +82,8 @@ class CallPresenter:
     shown: int = PREVIEW_CHARS
     # When a person approved or denied it, on the same timeline as `start`.
     decided: int | None = None
+    # Its place among its turn's calls, by which marks point to it.
+    number: int | None = None
 
     @cached_property
     def dom_id(self) -> str:
@@ -113,6 +117,10 @@ class CallPresenter:
     def outcome(self) -> str:
         return briefs.of_outcome(self.call)
 
+    @cached_property
+    def unsourced(self) -> list[str]:
+        return without_a_source(self.call.marks or [])
+
     @property
     def parts(self) -> list[ValuePresenter]:
         call = self.call
@@ -127,7 +135,7 @@ class CallPresenter:
     def all_arguments(self) -> SafeString:
         """Whoever approves a call sees every character of it."""
         value = None if self.call.freeform else structure(self.call.arguments)
-        return values.formatted(value or self.call.arguments or {}, complete=True)
+        return values.formatted(value or self.call.arguments or {}, complete=True, marks=self.call.marks)
 
     @property
     def files(self) -> list[Json]:

@@ -6,6 +6,7 @@ from django.utils import timezone
 from django.utils.html import format_html, strip_tags
 from django.utils.safestring import SafeString
 
+from conversations.models import flags
 from conversations.presenters import markdown, sequence, titles
 
 register = template.Library()
@@ -43,6 +44,16 @@ def moment(time: datetime) -> str:
 @register.filter
 def as_plain_text(source: str) -> str:
     return html.unescape(strip_tags(markdown.render(source, highlighted=False)))
+
+
+@register.filter
+def flag_label(name: str) -> str:
+    return str(flags.LABELS[name])
+
+
+@register.filter
+def flag_reason(name: str) -> str:
+    return str(flags.REASONS[name])
 
 
 @register.simple_tag

@@ -8,7 +8,7 @@ from conversations.models import SiteSettings
 
 STYLES = [
     f"css/{name}.css"
-    for name in ("base", "icons", "controls", "turn", "trace", "values", "prose", "diagrams")
+    for name in ("base", "icons", "controls", "turn", "trace", "values", "prose", "diagrams", "sources")
 ]
 # The pages of /settings/, each with the permission that it needs.
 SETTINGS_PAGES = {

@@ -9,6 +9,8 @@ from django.utils.translation import gettext as _
 
 from conversations.markup import commonmark
 from conversations.presenters.highlighting import highlight
+from conversations.presenters.marks import Marks
+from conversations.sources.marks import Mark
 
 # After this long, the rest of a text's code blocks stay plain.
 HIGHLIGHT_SECONDS = 2
@@ -23,9 +25,11 @@ TAG_IN_CELL = re.compile(
 )
 
 
-def render(source: str, highlighted: bool = True) -> SafeString:
+def render(source: str, highlighted: bool = True, marks: list[Mark] | None = None) -> SafeString:
     """A long text, or one with code to highlight, waits for a helper process: not for the event loop."""
     result = commonmark.to_html(source)
+    if marks:
+        result = Marks(marks).in_prose(result)
     if "<img" in result or "<a " in result:
         # An image would send its address, and any chat text planted in it, to another host unasked.
         result = IMAGE.sub(lambda m: _anchor(m[1], f"🖼 {m[2] or m[1]}"), LINK.sub(_link, result))

@@ -9,23 +9,17 @@ from django.utils.safestring import SafeString
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
-from conversations.engine.replies import unfenced
-from conversations.llm.literals import structure
+from conversations.llm.literals import structure, unfenced
 from conversations.llm.reply import CUT_ENDINGS
 from conversations.models import Round, ToolCall, Trace
 from conversations.models.tool_call import PREVIEW_CHARS
 from conversations.presenters import markdown, values, wording
 from conversations.presenters.call import CallPresenter
 from conversations.presenters.timeline import Timeline, duration_of
+from conversations.sources.marks import without_a_source
 
 LONG_TRACE_CALLS = 5
 SAME_MOMENT = timedelta(milliseconds=50)
-
-
-def answer_round(trace: Trace) -> Round | None:
-    """The round whose text stands below the trace. A round that made calls keeps its text inside."""
-    last = trace.rounds[-1] if trace.rounds else None
-    return last if last and (not last.succeeded or trace.is_final(last)) else None
 
 
 @dataclass
@@ -39,7 +33,7 @@ class RoundPresenter:
 
     @property
     def is_answer(self) -> bool:
-        return self.round is answer_round(self.shown_turn.trace)
+        return self.round is self.shown_turn.trace.answer_round
 
     @property
     def is_settled(self) -> bool:
@@ -77,8 +71,16 @@ class RoundPresenter:
             for position, call in enumerate(self.round.draft.get("calls", []))
         ]
         calls = trace.calls_of(self.round) or drafted
-        shown = self.shown_turn.shown
-        return [CallPresenter(c, timeline.at(c.started_at), shown, timeline.at(c.decided_at)) for c in calls]
+        return [
+            CallPresenter(
+                call,
+                start=timeline.at(call.started_at),
+                shown=self.shown_turn.shown,
+                decided=timeline.at(call.decided_at),
+                number=self.shown_turn.call_numbers.get(call.pk),
+            )
+            for call in calls
+        ]
 
     @property
     def text(self) -> SafeString | None:
@@ -122,6 +124,10 @@ class TurnPresenter:
     def calls(self) -> list[CallPresenter]:
         return [call for round_ in self.rounds for call in round_.calls]
 
+    @cached_property
+    def call_numbers(self) -> dict[int, int]:
+        return {call.pk: number for number, call in enumerate(self.trace.calls)}
+
     @property
     def has_trace(self) -> bool:
         return bool(self.calls) or len(self.rounds) > 1 or self.is_retrying
@@ -154,7 +160,7 @@ class TurnPresenter:
     @property
     def folds(self) -> bool:
         """A long trace of a turn that ended well. Anything that went wrong stays in sight."""
-        has_ended_well = self.trace.turn.status == "done" and answer_round(self.trace) is not None
+        has_ended_well = self.trace.turn.status == "done" and self.trace.answer_round is not None
         if not has_ended_well or len(self.calls) <= LONG_TRACE_CALLS:
             return False
         return all(each.call.status == "succeeded" and not each.is_incomplete for each in self.calls)
@@ -178,17 +184,22 @@ class TurnPresenter:
 
     @property
     def reasoning(self) -> str:
-        round_ = answer_round(self.trace)
+        round_ = self.trace.answer_round
         return self.trace.said(round_).reasoning if round_ else ""
 
     @property
     def answer(self) -> SafeString:
-        round_ = answer_round(self.trace)
+        round_ = self.trace.answer_round
         text = self.trace.said(round_).text if round_ else ""
+        marks = self.trace.turn.marks
         if round_ and round_.structured and round_.succeeded:
-            data = values.formatted(structure(unfenced(text)) or text, complete=True)
+            data = values.formatted(structure(unfenced(text)) or text, complete=True, marks=marks)
             return SafeString(f'<div class="data">{data}</div>')
-        return markdown.render(text)
+        return markdown.render(text, marks=marks)
+
+    @property
+    def unsourced(self) -> list[str]:
+        return without_a_source(self.trace.turn.marks or [])
 
     @property
     def citations(self) -> list[dict[str, str]]:
@@ -218,7 +229,7 @@ class TurnPresenter:
             yield from (str(note) for name, note in wording.WORKAROUNDS.items() if name in first.workarounds)
             if not _complies(choice, [call.name for call in self.trace.calls_of(first)]):
                 yield _("The model did not follow the tool choice “%(choice)s”.") % {"choice": choice}
-        if self.trace.turn.status == "done" and answer_round(self.trace) is None:
+        if self.trace.turn.status == "done" and self.trace.answer_round is None:
             yield _("The imported log has no answer here.")
         if rounds and rounds[-1].finish_reason in CUT_ENDINGS and self.trace.is_final(rounds[-1]):
             yield _("The answer was cut off at the model's token limit.")

@@ -12,7 +12,8 @@ from conversations.llm.literals import structure
 from conversations.llm.request import Json
 from conversations.llm.text import clean
 from conversations.models import Attachment, Message, ToolCall, statements
-from conversations.models.tool_call import PREVIEW_CHARS
+from conversations.models.flags import Flag
+from conversations.models.tool_call import INVALID, PREVIEW_CHARS
 from conversations.record import gist
 from tools.execution import Outcome
 
@@ -30,6 +31,7 @@ FIELDS = (
     "status",
     "failure",
     "error_group",
+    "flags",
     "started_at",
     "duration_ms",
     "summary",
@@ -72,6 +74,8 @@ def finish(call: ToolCall, outcome: Outcome, status: str = "", timed: bool = Tru
     call = copy.copy(call)
     call.status = status or (Status.FAILED if outcome.failure else Status.SUCCEEDED)
     call.failure = outcome.failure or ""
+    if call.flags is not None and call.failure in INVALID:
+        call.flags |= Flag.INVALID.value
     call.traceback = outcome.traceback[-MAX_TRACEBACK_CHARS:]
     call.progress = ""
     if call.started_at and timed:

@@ -18,7 +18,7 @@ from conversations.refusals import Refused
 from conversations.sharing import frozen
 
 STYLES = (*look.STYLES, "css/replay.css", "css/present.css")
-SCRIPTS = ("js/trace.js", "js/replay.js", "js/present.js")
+SCRIPTS = ("js/trace.js", "js/source-card.js", "js/source-place.js", "js/replay.js", "js/present.js")
 MAX_FILES_MB = 50
 TAG_OR_IMAGE = re.compile(r"(?<!\\)\\*+(<|!(?=\[))")
 CODE = re.compile(r"(```.*?(?:```|\Z)|`[^`\n]+`)", re.S)

@@ -15,6 +15,7 @@ from conversations.llm.request import Json
 from conversations.models import Conversation, Message, Round, ToolCall, Trace, Turn
 from conversations.models.tool_call import PREVIEW_CHARS
 from conversations.presenters.turn import TurnPresenter
+from conversations.sources.marks import Mark, without_outputs
 
 TURN_FIELDS = ("status", "cause", "tool_choice")
 ROUND_FIELDS = (
@@ -48,12 +49,15 @@ def freeze(path: list[int], with_outputs: bool) -> list[Json]:
     long = ToolCall.objects.filter(turn__in=path if with_outputs else [], output_chars__gt=PREVIEW_CHARS)
     outputs = dict(long.values_list("pk", Left("output", MAX_OUTPUT_CHARS)))
 
+    def marks(stored: list[Mark] | None) -> list[Mark] | None:
+        return stored if with_outputs or not stored else without_outputs(stored)
+
     def call(row: ToolCall) -> Json:
         output = (
             _copy(row, OUTPUT_FIELDS) | {"output": outputs.get(row.pk, row.preview)} if with_outputs else {}
         )
         hosted = {"origin": ToolCall.Origin.PROVIDER} if row.is_hosted else {}
-        return _copy(row, CALL_FIELDS) | hosted | output
+        return _copy(row, CALL_FIELDS) | hosted | output | {"marks": marks(row.marks)}
 
     def round_(row: Round, trace: Trace) -> Json:
         said = {
@@ -66,6 +70,7 @@ def freeze(path: list[int], with_outputs: bool) -> list[Json]:
 
     return [
         _copy(trace.turn, TURN_FIELDS)
+        | {"depth": trace.turn.depth, "unsourced": trace.turn.unsourced, "marks": marks(trace.turn.marks)}
         | {"question": trace.question, "rounds": [round_(r, trace) for r in trace.rounds]}
         for trace in traces
     ]
@@ -88,6 +93,10 @@ def files_in(turns: list[Json]) -> Iterator[Json]:
 
 def _trace(turn: Json, ids: Iterator[int]) -> Trace:
     trace = Trace(Turn(pk=next(ids), **_restore(turn, TURN_FIELDS)), [Message(content=turn["question"])])
+    # Format 1 has no marks.
+    trace.turn.depth = turn.get("depth", 0)
+    trace.turn.unsourced = turn.get("unsourced")
+    trace.turn.marks = turn.get("marks")
     for data in turn["rounds"]:
         pk = next(ids)
         draft = {"text": data["text"], "calls": data["cut_calls"]}

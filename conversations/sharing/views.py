@@ -28,7 +28,7 @@ from conversations.refusals import Refused
 from conversations.sharing import documents, frozen
 from conversations.web import thread_pools
 from conversations.web.forms import ActionForm
-from conversations.web.http import Request, download, file_response
+from conversations.web.http import Request, download, file_response, number
 
 TURNS_PER_PAGE = 20
 IMPORTS_PER_PAGE = 50
@@ -166,7 +166,10 @@ def _shared_turns(request: HttpRequest, token: str) -> list[Json] | None:
 
 
 def _page(request: HttpRequest, items: list[Any]) -> "Page[Any]":
-    return Paginator(items, TURNS_PER_PAGE).get_page(request.GET.get("page"))
+    """A mark asks for the page that has the turn at a given depth."""
+    depth = number(request, "depth")
+    wanted = request.GET.get("page") if depth is None else depth // TURNS_PER_PAGE + 1
+    return Paginator(items, TURNS_PER_PAGE).get_page(wanted)
 
 
 def _preview(request: Request, path: list[int], with_outputs: bool) -> Json:

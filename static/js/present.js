@@ -209,7 +209,10 @@ byId("present").onclick = begin;
 byId("slide-exit").onclick = () => dialog.close();
 byId("slide-back").onclick = back;
 byId("slide-forward").onclick = forward;
-dialog.addEventListener("click", ({ target }) => target.closest("a, button") || forward());
+dialog.addEventListener(
+  "click",
+  ({ target }) => target.closest("a, button, [data-source], #source-card") || forward(),
+);
 dialog.addEventListener(
   "close",
   () => !dialog.open && document.fullscreenElement && document.exitFullscreen(),

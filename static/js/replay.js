@@ -227,6 +227,7 @@ if (scenes.length) {
   byId("forward").onclick = forward;
   byId("back").onclick = back;
   document.addEventListener("presenting", () => jump(total));
+  document.addEventListener("place-chosen", () => setPlaying(false));
   document.addEventListener("keydown", onKey);
   seek(total, false);
   byId("caption").textContent = "";

@@ -89,6 +89,7 @@ thread.addEventListener("click", ({ target }) => {
   // Someone who opens a call is reading it.
   if (target.closest(".step:not([open]) > summary, .reasoning:not([open]) > summary")) following = false;
 });
+thread.addEventListener("place-chosen", () => (following = false));
 thread.addEventListener("htmx:beforeSwap", ({ target }) => {
   if (!target.matches(".earlier")) return;
   const fromEnd = scroller.scrollHeight - scroller.scrollTop;

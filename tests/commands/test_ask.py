@@ -28,6 +28,7 @@ def test_the_environment_defines_the_default_assistant(transactional_db, provide
             {"name": "echo", "arguments": '{"text": "北京"}', "status": "succeeded", "output": "北京"}
         ],
         "usage": {"input_tokens": 3, "output_tokens": 4},
+        "unsourced": [],
     }
     assert not (conversation.owner.is_active or conversation.owner.has_usable_password())
     second = manage("ask", "More", "--json", "--conversation", conversation.pk, **env)

@@ -104,7 +104,7 @@ def test_a_stale_worker_cannot_write(chat):
     expire_leases()
     assert leases.claim(pk).turn.epoch == 2
     with pytest.raises(leases.Superseded):
-        endings.finish(stale.turn)
+        endings.finish(stale.turn, {})
 
 
 def test_past_its_capacity_a_server_queues_visibly(servers, user, assistant, provider, gate):

@@ -7,6 +7,7 @@ from django.utils import timezone
 from conversations import actions
 from conversations.models import Attachment, Share, SiteSettings, ToolCall
 from conversations.sharing import documents
+from tests.support.marked import answers, asks, imported, looks_up
 from tests.support.provider import calls, delta, refuses, says
 
 
@@ -17,6 +18,18 @@ def share(chat, as_user):
         return Share.objects.latest("pk")
 
     return create
+
+
+def test_marks_show_no_prompt_and_nothing_of_outputs_that_a_link_left_out(user, as_user, client):
+    result = [{"region": "SECRET REGION", "SECRET_sales": 716997, "note": "x" * 6000}]
+    steps = (asks("Sales?"), looks_up(result), answers("About 717k, with a fee of $12."))
+    (trace,) = imported(user, *steps, prompt="SECRET RULE: the fee is $12.00.")
+    form = {"last_turn": trace.turn.pk, "audience": "anyone"}
+    as_user(user).post(f"/c/{trace.turn.conversation_id}/share/", form)
+    link = Share.objects.get()
+    page = client.get(link.get_absolute_url()).text
+    assert re.findall(r'<span data-source="(\w+)"', page) == ["call", "prompt"]
+    assert not re.search("SECRET|716997|12\\.00", page + link.frozen)
 
 
 def test_a_link_never_carries_what_it_promises_not_to(

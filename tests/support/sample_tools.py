@@ -162,3 +162,15 @@ def give(value: dict | list) -> object:
 @tool
 def draw(labels: list[str], values: list[float], unit: str = "", kind: str = "line") -> Chart:
     return Chart(labels, {"figure": values}, kind, unit)
+
+
+@tool(title="Look up order", idempotent=True)
+def get_order() -> dict:
+    return {
+        "order_id": "A1013",
+        "delivered_on": "2026-12-29",
+        "items": [
+            {"sku": "RC-3L", "item": "Rice cooker", "price": 899.00},
+            {"sku": "ST-24", "item": "Steamer tray", "price": 45.00},
+        ],
+    }

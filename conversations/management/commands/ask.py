@@ -17,6 +17,8 @@ from conversations.models.accounts import ASK_ACCOUNT
 from conversations.presenters.wording import CAUSES
 from conversations.refusals import Refused
 from conversations.runtime.foreground import foreground
+from conversations.sources import fields
+from conversations.sources.marks import Mark, without_a_source
 
 
 class Command(BaseCommand):
@@ -103,6 +105,8 @@ def _prompt_for_approval(user: User, trace: Trace) -> Turn:
 
 def _approval_prompt(call: ToolCall) -> str:
     lines = [f"{call.name} {call.arguments}"]
+    if values := without_a_source(call.marks or []):
+        lines.append(f"In no message, file or earlier result: {', '.join(values)}")
     for run in (call.repeats or {}).get("runs", []):
         lines.append(f"It ran in another version of this conversation: {run['arguments']} → {run['summary']}")
     return "\n".join([*lines, "Approve? [y/N, or a reason to deny] "])
@@ -118,7 +122,18 @@ def _report(trace: Trace) -> reports.Report:
         answer=trace.answer,
         tool_calls=list(turn.calls.order_by("pk").values("name", "arguments", "status", "output")),
         usage={"input_tokens": input_tokens, "output_tokens": output_tokens},
+        unsourced=[
+            *(each for call in trace.calls for each in _unsourced(call.marks, call.name)),
+            *_unsourced(turn.marks, None),
+        ],
     )
+
+
+def _unsourced(marks: list[Mark] | None, tool: str | None) -> list[Json]:
+    places = dict.fromkeys(
+        (mark["text"], tuple(mark["path"] or ())) for mark in marks or [] if not mark["found"]
+    )
+    return [{"value": text, "tool": tool, "field": fields.written(path) or None} for text, path in places]
 
 
 def _error_of(turn: Turn) -> str | None:

@@ -107,8 +107,9 @@ def _is_as_scripted(demo: Conversation) -> bool:
     if not asked or not any(_texts(script)[: len(asked)] == asked for script in scripts):
         return False
     reviewed = ToolCall.objects.filter(turn__conversation=demo).exclude(verdict="", verdict_note="")
+    judged = demo.turns.exclude(rating=0, verdict="", verdict_note="")
     return demo.title == Conversation.title_from(asked[0]) and not (
-        demo.shares.exists() or demo.turns.exclude(rating=0).exists() or reviewed.exists()
+        demo.shares.exists() or judged.exists() or reviewed.exists()
     )
 
 

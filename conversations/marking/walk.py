@@ -1,0 +1,121 @@
+"""Goes through turns in order, and marks each call and answer by what came before it. It saves nothing."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import chain
+from typing import Any
+
+from django.conf import settings
+
+from conversations.llm.literals import unfenced
+from conversations.llm.reply import CUT_ENDINGS
+from conversations.marking.definitions import Definitions
+from conversations.marking.repetition import CallsSoFar
+from conversations.models import Round, ToolCall, Trace
+from conversations.models.flags import Flag
+from conversations.sources import marks, mentions
+from conversations.sources.branch import Branch
+from conversations.sources.mentions import Mention
+from conversations.sources.source import Source
+from conversations.sources.wanted import Wanted
+
+LEAST_CLOSE_CHARS = 200_000
+# The provider shows these tools' findings to the model, and not to us.
+UNREADABLE_TOOLS = ("web_search",)
+ANSWER_FIELDS = ("marks", "unsourced", "answered_by")
+# Runs a function that reads the database.
+Fetch = Callable[[Callable[[], Any]], Any]
+
+
+class Marker:
+    def __init__(self, fetch: Fetch = lambda read: read()) -> None:
+        self.fetch = fetch
+        self.definitions = Definitions(partial(self._snapshot, "tools"))
+
+    def mentions_in_call(self, call: ToolCall, round_: Round) -> list[Mention]:
+        found = [] if call.freeform else mentions.in_data(call.arguments)
+        choices = self.definitions.choices(call, round_) if found else set()
+        return [mention for mention in found if mention.within not in choices]
+
+    def mark(self, traces: Sequence[Trace], calls: Sequence[ToolCall], answered: Sequence[Trace]) -> bool:
+        """`traces` is depth first. Returns False if turns before the first could change the marks much."""
+        rounds = {round_.pk: round_ for trace in traces for round_ in trace.rounds}
+        # By identity, since a new call has no id yet.
+        in_calls = {id(call): self.mentions_in_call(call, rounds[call.round_id or 0]) for call in calls}
+        may_have_results = any(trace.calls for trace in traces) or traces[0].turn.depth > 0
+        in_answers = {trace: _mentions_in_answer(trace) if may_have_results else [] for trace in answered}
+        wanted = Wanted(chain(*in_calls.values(), *in_answers.values()))
+        branch = Branch(wanted, max(LEAST_CLOSE_CHARS, settings.MAX_RESULT_CHARS_TO_MODEL))
+        so_far = CallsSoFar()
+        prompts: dict[str, int] = {}
+        for trace in traces:
+            depth = trace.turn.depth
+            branch.go_back_to(depth)
+            so_far.go_back_to(depth)
+            while prompts and next(reversed(prompts.values())) >= depth:
+                prompts.popitem()
+            for round_ in trace.rounds:
+                if round_.prompt_id not in prompts:
+                    prompts[round_.prompt_id] = depth
+                    branch.add(Source("prompt", partial(self._snapshot, "prompt", round_), depth))
+            branch.add(Source("message", partial(str, trace.question), depth))
+            self._go_through_calls(trace, branch, so_far, in_calls)
+            if trace in in_answers:
+                _mark_answer(trace, branch.marks_for(in_answers[trace]) if so_far.first_made else [])
+        return not wanted.keys or (bool(so_far.first_made) and branch.has_found_all)
+
+    def _go_through_calls(
+        self, trace: Trace, branch: Branch, so_far: CallsSoFar, in_calls: dict[int, list[Mention]]
+    ) -> None:
+        by_round = defaultdict(list)
+        for number, call in enumerate(trace.calls):
+            by_round[call.round_id].append((number, call))
+        for round_ in trace.rounds:
+            for _, call in by_round[round_.pk]:
+                is_repeated = so_far.add(call, trace.turn.depth)
+                if id(call) in in_calls:
+                    call.marks = branch.marks_for(in_calls[id(call)]) or None
+                    call.flags = self._flags(call, round_, is_repeated).value
+            for number, call in by_round[round_.pk]:
+                if not call.is_open:
+                    read = partial(self._output, call)
+                    source = Source("call", read, trace.turn.depth, number, call.name, call.arguments)
+                    branch.add(source, is_readable=not (call.is_hosted and call.name in UNREADABLE_TOOLS))
+
+    def _flags(self, call: ToolCall, round_: Round, is_repeated: bool) -> Flag:
+        flags = Flag.REPEATED if is_repeated else Flag(0)
+        if marks.without_a_source(call.marks or []):
+            flags |= Flag.UNSOURCED
+        if self.definitions.rule_out(call, round_):
+            flags |= Flag.INVALID
+        return flags
+
+    def _snapshot(self, name: str, round_: Round) -> Any:
+        if getattr(Round, name).is_cached(round_):
+            return getattr(round_, name).value
+        return self.fetch(lambda: getattr(round_, name).value)
+
+    def _output(self, call: ToolCall) -> str:
+        if call.output_chars <= len(call.preview):
+            return call.preview
+        stored = ToolCall.objects.filter(pk=call.pk).values_list("output", flat=True)
+        return self.fetch(stored.first) or ""
+
+
+def _mentions_in_answer(trace: Trace) -> list[Mention]:
+    round_ = trace.answer_round
+    if round_ is None or round_.message_id is None:
+        return []
+    text = trace.said(round_).text
+    if round_.structured and round_.succeeded:
+        return mentions.in_data(unfenced(text))
+    return mentions.in_answer(text, is_cut=not round_.succeeded or round_.finish_reason in CUT_ENDINGS)
+
+
+def _mark_answer(trace: Trace, found: list[marks.Mark]) -> None:
+    turn = trace.turn
+    round_ = trace.answer_round
+    turn.marks = found or None
+    turn.unsourced = len(marks.without_a_source(found))
+    turn.answered_by = round_.model if round_ and round_.message_id else ""
