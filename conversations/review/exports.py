@@ -16,6 +16,7 @@ from conversations.interchange.openai_export import as_openai
 from conversations.llm.request import Json
 from conversations.llm.text import clean
 from conversations.models import Conversation, ToolCall
+from conversations.models.flags import Flag
 from conversations.review.filters import LogFilter
 
 # A column's name, and where it comes from.
@@ -39,6 +40,7 @@ COLUMNS: dict[str, Any] = {
     "verdict": "verdict",
     "verdict_note": "verdict_note",
     "rating": "rating",
+    "flags": "flags",
 }
 FORMATS = {"csv": "calls.csv", "jsonl": "calls.jsonl", "conversations": "conversations.jsonl"}
 # Excel spills a longer cell into the rows below.
@@ -81,7 +83,8 @@ def _rows(log: LogFilter) -> Iterator[Json]:
     zone = timezone.get_current_timezone()
     while batch := list(rest.order_by("created_at", "pk").values_list(*sources)[:BATCH]):
         for row in batch:
-            yield {column: _in_zone(value, zone) for column, value in zip(COLUMNS, row, strict=True)}
+            named = {column: _in_zone(value, zone) for column, value in zip(COLUMNS, row, strict=True)}
+            yield named | {"flags": Flag(row[-1] or 0).names}
         pk, at = batch[-1][:2]
         rest = log.calls(since=at).exclude(created_at=at, pk__lte=pk)
 
@@ -98,12 +101,13 @@ def _uncut(row: Json) -> Json:
 
 
 def _branches(log: LogFilter, conversation: Conversation) -> Iterator[int | None]:
-    """The last turns of enough branches to hold every matching call: failures are often regenerated away."""
+    """The last turns of enough branches to hold every match: failures are often regenerated away."""
     if not log.is_about_calls:
         yield conversation.head_id
         return
     tree = conversation.tree()
     wanted = set(log.calls().filter(turn__in=list(tree.parents)).values_list("turn", flat=True))
+    wanted.update(log.answers().filter(conversation=conversation).values_list("pk", flat=True))
     while wanted:
         shown = wanted.intersection(tree.path_to(conversation.head_id))
         leaf = conversation.head_id if shown else tree.newest_leaf(max(wanted))
@@ -112,6 +116,8 @@ def _branches(log: LogFilter, conversation: Conversation) -> Iterator[int | None
 
 
 def _cell(value: object) -> object:
+    if isinstance(value, list):
+        return " ".join(value)
     if not isinstance(value, str):
         return round(value, 1) if isinstance(value, float) else value
     value = UNICODE_ESCAPES.sub(_unescaped, value) if value.lstrip().startswith(("{", "[", '"')) else value

@@ -19,7 +19,7 @@ from django.utils.safestring import SafeString
 from django.utils.translation import gettext_lazy as _
 
 from conversations import toolbox
-from conversations.models import Assistant, Conversation, ToolCall, Turn
+from conversations.models import Assistant, Conversation, ToolCall, Turn, flags
 from conversations.models.log_indexes import SLOW_MS
 from conversations.review import comparisons
 
@@ -42,6 +42,7 @@ EMPTY = "(empty)"
 # The filters that have a place of their own on the page, and those that say nothing about a call.
 IN_SIGHT = {"when", "status", "tool", "q"}
 NOT_ABOUT_CALLS = {"when", "since", "until", "user", "assistant"}
+ABOUT_ANSWERS_TOO = NOT_ABOUT_CALLS | {"flag", "verdict", "model", "conversation"}
 
 
 def _label(value: str) -> str:
@@ -95,6 +96,7 @@ class LogFilter(forms.Form):
     assistant = forms.CharField(label=_("Assistant"), widget=LongSelect)
     model = forms.CharField(label=_("Model"), widget=LongSelect)
     slower = forms.FloatField(label=_("At least (ms)"), min_value=0)
+    flag = forms.ChoiceField(label=_("Flag"), choices=[ANY, ("any", _("Flagged")), *flags.LABELS.items()])
     verdict = forms.ChoiceField(
         label=_("Verdict"), choices=[ANY, *ToolCall.Verdict.choices, ("none", _("Not reviewed"))]
     )
@@ -159,9 +161,20 @@ class LogFilter(forms.Form):
         return [field for field in self if field.name in shown]
 
     @property
+    def fields_for_conversations(self) -> list[forms.BoundField]:
+        shown = {"flag", "verdict", *(field.name for field in self.fields_beside_calls)}
+        return [field for field in self if field.name in shown]
+
+    @property
     def is_about_calls(self) -> bool:
         """Otherwise it also takes in the conversations that made none."""
         return bool(self.errors or self.given.keys() - NOT_ABOUT_CALLS)
+
+    @property
+    def about_flags(self) -> str:
+        """The part of the query that goes along from the calls to their conversations."""
+        kept = ("flag", "verdict") if "flag" in self.given else ()
+        return urlencode({name: self.given[name] for name in kept if name in self.given})
 
     def query(self, **changes: object) -> str:
         return urlencode(
@@ -203,7 +216,8 @@ class LogFilter(forms.Form):
 
     def conversations(self) -> QuerySet[Conversation]:
         if self.is_about_calls:
-            return Conversation.objects.filter(pk__in=self.calls().values("turn__conversation"))
+            with_calls = Q(pk__in=self.calls().values("turn__conversation"))
+            return Conversation.objects.filter(with_calls | Q(pk__in=self.answers().values("conversation")))
         found = Conversation.objects.exclude(head=None)  # one without is being imported or erased
         turns = Turn.objects.filter(self.within_period("created_at"))
         if "assistant" in self.given:
@@ -211,6 +225,29 @@ class LogFilter(forms.Form):
         if "assistant" in self.given or self.period != (None, None):
             found = found.filter(pk__in=turns.values("conversation"))
         return found.filter(owner__username=self.given["user"]) if "user" in self.given else found
+
+    def answers(self) -> QuerySet[Turn]:
+        """The turns whose answer has the flag or the verdict that the filter asks for."""
+        flag = self.given.get("flag")
+        verdict = self.given.get("verdict")
+        is_asked_for = flag in ("any", "unsourced") if flag else verdict in ToolCall.Verdict.values
+        if not is_asked_for or self.given.keys() - ABOUT_ANSWERS_TOO:
+            return Turn.objects.none()
+        found = self.turns().filter(unsourced__gt=0) if flag else self.turns()
+        return found.filter(verdict=verdict.replace("none", "")) if verdict else found
+
+    def turns(self) -> QuerySet[Turn]:
+        """By the filters that say nothing about a call."""
+        if self.errors:
+            return Turn.objects.none()
+        lookups = {
+            "user": "conversation__owner__username",
+            "assistant": "assistant__name",
+            "model": "answered_by",
+            "conversation": "conversation",
+        }
+        chosen = {lookup: self.cleaned_data[name] for name, lookup in lookups.items() if name in self.given}
+        return Turn.objects.filter(self.within_period("created_at"), **chosen)
 
     def within_period(self, field: str, since: datetime = EARLIEST, until: datetime = LATEST) -> Q:
         """One range, with both ends: given one end or several, SQLite may read far more of the log."""
@@ -241,6 +278,10 @@ class LogFilter(forms.Form):
             found.append(Q(turn__in=list(turns.values_list("pk", flat=True))))
         if data["verdict"]:
             found.append(Q(verdict=data["verdict"].replace("none", "")))
+        if data["flag"]:
+            found.append(Q(flags__gt=0))
+        if data["flag"] in flags.LABELS:
+            found.append(Q(flags__in=flags.stored_values_with(data["flag"])))
         if data["error"]:
             found.append(Q(error_group__in=_or_empty(data["error"])))
         if data["q"]:

@@ -2,6 +2,7 @@
 
 import uuid
 from collections import defaultdict
+from collections.abc import Iterator
 
 from django import forms
 from django.core.paginator import Paginator
@@ -9,11 +10,14 @@ from django.db.models import Count, Exists, Min, OuterRef, Q, QuerySet
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.utils.translation import gettext_lazy as _
+from django.views.decorators.http import require_POST
 
 from conversations.llm.request import Json
 from conversations.llm.text import clean
 from conversations.models import Conversation, Message, ToolCall, Trace, Turn
+from conversations.models.flags import Flag
 from conversations.presenters.turn import TurnPresenter
+from conversations.review import verdicts
 from conversations.review.filters import LogFilter
 from conversations.web.access import for_reviewers
 from conversations.web.http import Request, number
@@ -71,7 +75,7 @@ def conversations(request: Request) -> HttpResponse:
         "section": "conversations",
         "filter": log,
         "own_filter": own,
-        "rows": _with_counts(rows[:ROWS_PER_PAGE], clean(own.cleaned_data.get("q", ""))),
+        "rows": _with_counts(rows[:ROWS_PER_PAGE], clean(own.cleaned_data.get("q", "")), log),
         "previous": page - 1,
         "next": page + 1 if len(rows) > ROWS_PER_PAGE else None,
     }
@@ -89,7 +93,9 @@ def conversation(request: Request, pk: uuid.UUID) -> HttpResponse:
         path = tree.path_to(tree.newest_leaf(get_object_or_404(found.turns, pk=wanted).pk))
     its_page = path.index(wanted) // TURNS_PER_PAGE + 1 if wanted else 1
     page = Paginator(path, TURNS_PER_PAGE).get_page(request.GET.get("page", its_page))
-    traces = Trace.load(list(Turn.objects.filter(pk__in=list(page)).order_by("depth")))
+    traces = Trace.load(
+        list(Turn.objects.filter(pk__in=list(page)).select_related("verdict_by").order_by("depth"))
+    )
     context = {
         "section": "conversations",
         "read": found,
@@ -99,6 +105,13 @@ def conversation(request: Request, pk: uuid.UUID) -> HttpResponse:
         "tracebacks": True,
     }
     return render(request, "review/conversation.html", context)
+
+
+@for_reviewers
+@require_POST
+def judge_answer(request: Request, pk: int) -> HttpResponse:
+    turn, clash = verdicts.save(Turn, pk, request.user, verdicts.VerdictForm(request.POST).checked())
+    return render(request, "review/answer_verdict.html", {"turn": turn, "clash": clash, "is_saved": True})
 
 
 @for_reviewers
@@ -140,7 +153,7 @@ def _narrowed(found: QuerySet[Conversation], chosen: Json) -> QuerySet[Conversat
     return found
 
 
-def _with_counts(rows: list[Conversation], words: str) -> list[tuple[Conversation, Json]]:
+def _with_counts(rows: list[Conversation], words: str, log: LogFilter) -> list[tuple[Conversation, Json]]:
     turns = Turn.objects.filter(conversation__in=rows).values("conversation")
     counts: defaultdict[object, Json] = defaultdict(dict)
     for each in turns.annotate(
@@ -149,11 +162,28 @@ def _with_counts(rows: list[Conversation], words: str) -> list[tuple[Conversatio
         failed=Count("calls", filter=Q(calls__status="failed")),
     ):
         counts[each["conversation"]] = dict(each)
+    for pk, turn, names in _flagged_turns(rows, only_unjudged=log.given.get("verdict") == "none"):
+        counts[pk]["flags"] = sorted({*counts[pk].get("flags", []), *names}, reverse=True)
+        if log.given.get("flag") in ("any", *names):  # a row then opens at its first flag
+            counts[pk]["match"] = min(turn, counts[pk].get("match", turn))
     if words:  # a row then opens at its first match
         said = Message.objects.filter(turn__conversation__in=rows, content__holds=words)
         for pk, turn in said.values_list("turn__conversation").annotate(Min("turn")):
             counts[pk]["match"] = turn
     return [(row, counts[row.pk]) for row in rows]
+
+
+def _flagged_turns(
+    rows: list[Conversation], only_unjudged: bool
+) -> Iterator[tuple[uuid.UUID, int, list[str]]]:
+    """One for each flagged call and answer."""
+    unjudged = Q(verdict="") if only_unjudged else Q()
+    calls = ToolCall.objects.filter(unjudged, turn__conversation__in=rows, flags__gt=0)
+    for conversation, turn, flags in calls.values_list("turn__conversation", "turn", "flags"):
+        yield conversation, turn, Flag(flags or 0).names
+    answers = Turn.objects.filter(unjudged, conversation__in=rows, unsourced__gt=0)
+    for conversation, turn in answers.values_list("conversation", "pk"):
+        yield conversation, turn, Flag.UNSOURCED.names
 
 
 def _rated(log: LogFilter, chosen: Json) -> QuerySet[Turn]:

@@ -1,4 +1,6 @@
-"""Saves a reviewer's changes to a call, and only those: another reviewer may have it open too."""
+"""Saves a reviewer's changes to a call or an answer, and only those: another may have it open too."""
+
+from typing import TypeVar
 
 from django import forms
 from django.contrib.auth.models import User
@@ -6,10 +8,11 @@ from django.shortcuts import get_object_or_404
 from django.utils.translation import gettext as _
 
 from conversations.llm.request import Json
-from conversations.models import ToolCall
+from conversations.models import ToolCall, Turn
 from conversations.models.transactions import writing
 from conversations.web.forms import ActionForm
 
+Row = TypeVar("Row", ToolCall, Turn)
 FIELDS = ("verdict", "verdict_note", "verdict_by")
 # The page takes 5,000 characters, but notes that were joined may be longer.
 MAX_NOTE_CHARS = 50_000
@@ -28,28 +31,26 @@ class VerdictForm(ActionForm):
                 self.cleaned_data[name] = self.cleaned_data.get(f"seen_{name}")
 
 
-def save(pk: int, reviewer: User, data: Json) -> tuple[ToolCall, str]:
-    """Returns the call, and what to tell the reviewer if someone else got there first."""
+def save(model: type[Row], pk: int, reviewer: User, data: Json) -> tuple[Row, str]:
+    """Returns the row, and what to tell the reviewer if someone else got there first."""
     clashes = []
     with writing():
-        call = get_object_or_404(ToolCall.objects.select_for_update().only(*FIELDS), pk=pk)
-        if data["verdict"] not in (data["seen_verdict"], call.verdict):
-            if call.verdict == data["seen_verdict"]:
-                call.verdict = data["verdict"]
-                call.verdict_by = reviewer
+        row = get_object_or_404(model.objects.select_for_update().only(*FIELDS), pk=pk)
+        if data["verdict"] not in (data["seen_verdict"], row.verdict):
+            if row.verdict == data["seen_verdict"]:
+                row.verdict = data["verdict"]
+                row.verdict_by = reviewer
             else:
-                clashes.append(
-                    _("Someone else judged this call meanwhile. Press again to change their verdict.")
-                )
+                clashes.append(_("Someone else judged this meanwhile. Press again to change their verdict."))
         if data["note"] != data["seen_note"]:
-            if call.verdict_note == data["seen_note"] or call.verdict_note in data["note"]:
-                call.verdict_note = data["note"]
+            if row.verdict_note == data["seen_note"] or row.verdict_note in data["note"]:
+                row.verdict_note = data["note"]
             else:
-                call.verdict_note = " | ".join(filter(None, [call.verdict_note, data["note"]]))
+                row.verdict_note = " | ".join(filter(None, [row.verdict_note, data["note"]]))
                 clashes.append(
                     _("Someone else wrote a note meanwhile. Theirs was kept, with yours after it.")
                 )
-            if not call.verdict:
-                call.verdict_by = reviewer
-        call.save(update_fields=FIELDS)
-    return call, " ".join(clashes)
+            if not row.verdict:
+                row.verdict_by = reviewer
+        row.save(update_fields=FIELDS)
+    return row, " ".join(clashes)

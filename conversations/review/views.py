@@ -18,7 +18,7 @@ from conversations.presenters import briefs
 from conversations.presenters.call import CallPresenter
 from conversations.presenters.turn import TurnPresenter
 from conversations.refusals import Refused
-from conversations.review import dashboard, exports, headlines, verdicts
+from conversations.review import dashboard, exports, flag_rates, headlines, verdicts
 from conversations.review.filters import LogFilter
 from conversations.web import thread_pools
 from conversations.web.access import for_reviewers
@@ -69,7 +69,7 @@ def call(request: Request, pk: int) -> HttpResponse:
 @require_POST
 def judge(request: Request, pk: int) -> HttpResponse:
     form = verdicts.VerdictForm(request.POST)
-    judged, clash = verdicts.save(pk, request.user, form.checked())
+    judged, clash = verdicts.save(ToolCall, pk, request.user, form.checked())
     context = _rows(LogFilter({"when": "all"}), ToolCall.objects.filter(pk=pk))
     context |= {"call": judged, "clash": clash, "is_saved": True}
     return render(request, "review/judged.html", context)
@@ -91,6 +91,7 @@ def figures(request: Request) -> HttpResponse:
         "faults": dashboard.errors(found, by_model=False),
         "top_errors": dashboard.TOP_ERRORS,
         "tokens": tokens,
+        "flags": flag_rates.of(found),
     }
     return render(request, "review/dashboard.html", context)
 
@@ -135,7 +136,7 @@ def _rows(found: LogFilter, calls: QuerySet[ToolCall]) -> Json:
     # The ids come first, from the index alone where it covers the filter.
     ids = list(calls.order_by("-created_at", "-pk").values_list("pk", flat=True)[: PAGE_SIZE + 1])
     page = ToolCall.objects.filter(pk__in=ids[:PAGE_SIZE]).order_by("-created_at", "-pk")
-    page = page.defer("arguments", "output", "traceback", "private", "repeats")
+    page = page.defer("arguments", "output", "traceback", "private", "repeats", "marks")
     starts = {"head": Left("arguments", briefs.HEAD_CHARS), "preview": Left("output", PREVIEW_CHARS)}
     listed = []
     for each in page.annotate(username=F("user__username"), **starts):

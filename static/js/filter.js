@@ -4,6 +4,8 @@ import { parse } from "./morph.js";
 
 const filter = document.getElementById("filter");
 const results = () => document.getElementById("results");
+const needsALook = document.getElementById("needs-a-look");
+const isLooking = () => filter.elements.flag.value !== "" && filter.elements.verdict.value === "none";
 let filterings = 0;
 let typing;
 
@@ -11,7 +13,10 @@ function reflect() {
   for (const select of filter.querySelectorAll(":scope > select:not([name=when])")) {
     select.classList.toggle("is-on", select.value !== "");
   }
-  const inUse = [...filter.querySelectorAll(".menu [name]")].filter((field) => field.value).length;
+  needsALook?.classList.toggle("is-on", isLooking());
+  needsALook?.setAttribute("aria-pressed", isLooking());
+  const chosen = [...filter.querySelectorAll(".menu [name]")].filter((field) => field.value);
+  const inUse = chosen.length - (needsALook && isLooking() && filter.elements.flag.value === "any" ? 2 : 0);
   document.getElementById("more-count").textContent = inUse || "";
   filter.querySelector(".menu summary").classList.toggle("is-on", inUse > 0);
 }
@@ -50,7 +55,17 @@ function onChange({ target }) {
   typing = setTimeout(apply, target.matches("select") ? 0 : 300);
 }
 
+// "Needs a look" stands for two filters: any flag, and no verdict.
+function toggleNeedsALook() {
+  const { flag, verdict } = filter.elements;
+  const wasOn = isLooking();
+  flag.value = wasOn ? "" : flag.value || "any";
+  verdict.value = wasOn ? "" : "none";
+  onChange({ target: flag });
+}
+
 if (filter) {
+  needsALook?.addEventListener("click", toggleNeedsALook);
   filter.addEventListener("input", onChange);
   filter.addEventListener("submit", (event) => event.preventDefault());
   document.addEventListener("click", ({ target }) => target.matches("[data-filter-again]") && apply());

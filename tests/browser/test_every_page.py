@@ -18,7 +18,7 @@ def paths(chat, provider, admin):
     nested = {"legs": [[{"flight": "HAT136", "prices": {"economy": 152}}]], "id": "credit_card_4421486" * 3}
     provider.will(
         calls(("rich", {"label": "深圳"}), ("give", {"value": nested})),
-        says("深圳很暖和。\n\n```python\nprint(1)  # one\n```"),
+        says("深圳很暖和，HAT136 是 ¥152。\n\n```python\nprint(1)  # one\n```"),
         calls(("fail", {"how": "crash"})),
         refuses("No key", 401),
         calls(("save_note", {"title": "T", "text": "x"})),

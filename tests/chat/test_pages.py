@@ -58,7 +58,7 @@ def test_pages_and_errors_follow_the_browsers_language(as_user, user):
         ("/c/{pk}/", 15),
         ("/c/{pk}/replay/", 13),
         ("/review/", 13),
-        ("/review/dashboard/", 32),
+        ("/review/dashboard/", 34),
         ("/tools/", 9),
     ],
 )

@@ -197,7 +197,7 @@ def test_a_verdict_outlives_its_reviewers_account(user, reviewer):
 
 def test_a_verdict_given_meanwhile_is_changed_only_knowingly(console, user, admin):
     path = f"/review/calls/{log(user, verdict='bad', verdict_by=admin)}/verdict/"
-    assert "judged this call meanwhile" in console.post(path, {"verdict": "good", "seen_verdict": ""}).text
+    assert "judged this meanwhile" in console.post(path, {"verdict": "good", "seen_verdict": ""}).text
     assert ToolCall.objects.get().verdict == "bad"
     console.post(path, {"verdict": "good", "seen_verdict": "bad"})
     assert ToolCall.objects.get().verdict == "good"

@@ -25,7 +25,14 @@ def test_any_pair_of_filters_is_answered_from_an_index_alone(user, period):
         "model": "m",
         "slower": "9",
     }
-    values |= {"verdict": "none", "rating": "1", "origin": "demo", "failure": "timeout", "error": "e"}
+    values |= {
+        "verdict": "none",
+        "rating": "1",
+        "origin": "demo",
+        "failure": "timeout",
+        "error": "e",
+        "flag": "repeated",
+    }
     assert LogFilter.base_fields.keys() - values.keys() == {"when", "since", "until", "q", "conversation"}
     for pair in combinations(values.items(), 2):
         found = LogFilter(dict(pair, when=period)).calls().order_by("-created_at", "-pk")
