@@ -13,6 +13,7 @@ from django.db import connection, transaction
 from django.utils import timezone
 
 from conversations.models import Conversation, Message, Provider, Round, Snapshot, ToolCall, Turn
+from conversations.models.tool_call import INVALID
 
 USERS = [f"user{n}" for n in range(200)]
 TOOLS = [
@@ -93,6 +94,7 @@ class Year:
             rating = self.dice.choices([0, 1, -1], [97, 2, 1])[0]
             place = {"conversation": pk, "parent": parent, "depth": depth, "submit_key": str(depth)}
             place["rated_at"] = at if rating else None
+            place |= {"unsourced": int(self.dice.random() < 0.07), "answered_by": model}
             parent = self.add(
                 Turn, **place, assistant=by["assistant"], status="done", rating=rating, created_at=at
             )
@@ -130,6 +132,7 @@ class Year:
             "created_at": at,
             "duration_ms": (1 + TOOLS.index(name)) * self.dice.lognormvariate(3, 1),
             "verdict": self.dice.choices(["", "good", "bad"], [995, 3, 2])[0],
+            "flags": 4 if failure in INVALID else self.dice.choices([0, 1, 2], [92, 4, 4])[0],
             "arguments": json.dumps(
                 {"query": self.words(20), "amount": self.dice.randrange(600)}, ensure_ascii=False
             ),

@@ -54,7 +54,7 @@ async def report(sites: list[tuple[str, Process, Callable, list[int]]], runs: in
         first, lag, cpu = map(statistics.median, zip(*measured, strict=True))
         verdict = "holds" if first <= FIRST_TOKEN_MS and lag <= LAG_MS else "does not hold"
         print(
-            f"{name} {verdict} {count}: first token p95 {first:.0f} ms, lag p95 {lag:.0f} ms, CPU {cpu:.0f} ms a turn"
+            f"{name} {verdict} {count}: first token p95 {first:.0f} ms, lag p95 {lag:.0f} ms, CPU {cpu:.1f} ms a turn"
         )
 
 

@@ -27,6 +27,7 @@ FILTERS = {
     "assistant": ["assistant0", "assistant5", "none"],
     "model": [MODELS[0], MODELS[-1], "none"],
     "slower": [100, 10_000, 10**6],
+    "flag": ["any", "unsourced", "invalid"],
     "verdict": ["none", "bad"],
     "rating": [1, -1],
     "origin": ["model", "import", "manual"],
@@ -62,6 +63,9 @@ def pages() -> dict[str, list[str]]:
         "Conversations": [
             f"/review/conversations/?{query}"
             for query in ("", "page=100", "calls=none", "calls=failed", "when=week", f"user={USERS[-1]}")
+        ],
+        "Conversations that need a look": [
+            f"/review/conversations/?verdict=none&flag={flag}" for flag in FILTERS["flag"]
         ],
         "Feedback": [f"/review/feedback/?{query}" for query in ("", "kind=bad", "when=week")],
         "A call in context": [f"/review/calls/{pk}/" for pk in dice.sample(ids, 50)],
