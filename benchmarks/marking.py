@@ -2,10 +2,12 @@
 
 import io
 import json
+import operator
 import random
 import statistics
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 from benchmarks import harness
@@ -65,7 +67,10 @@ def milliseconds(work: Callable) -> str:
 
 
 def mark_last(trace: Trace, is_answered: bool) -> None:
-    live.mark(trace, [] if is_answered else trace.calls, is_answered, Marker())
+    if is_answered:
+        live.mark_answer(trace, operator.call)
+    else:
+        live.mark_calls(replace(trace, calls=[]), trace.calls, operator.call)
 
 
 def main() -> None:

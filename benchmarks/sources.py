@@ -155,7 +155,7 @@ def main() -> None:
     for flag in ("unsourced", "repeated", "invalid"):
         print(f"Calls flagged {flag}:", share([flag in call.flag_names for call in calls]))
     invented = Counter(
-        text for call in calls for text in marks.without_a_source(call.marks or []) if ID.fullmatch(text)
+        text for call in calls for text in marks.without_a_source(call.marks) if ID.fullmatch(text)
     )
     print("Ids in arguments that have no source:", dict(invented))
     print_links(branches, options.links, random.Random(options.seed))

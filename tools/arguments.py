@@ -48,11 +48,21 @@ def decode_object(raw: str) -> Json:
 
 
 def comparable(raw: str) -> str:
-    """The same for the same arguments, whatever their order and spacing."""
+    """The same for the same arguments, whatever their order and spacing, and for 899 and 899.0."""
+    if len(raw) > MAX_COMPARED_CHARS:
+        return raw
     try:
-        return json.dumps(decode_object(raw), sort_keys=True) if len(raw) <= MAX_COMPARED_CHARS else raw
+        return json.dumps(_with_whole_numbers(decode_object(raw)), sort_keys=True)
     except BadArguments:
         return raw
+
+
+def _with_whole_numbers(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _with_whole_numbers(item) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_with_whole_numbers(item) for item in value]
+    return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
 def _decode(text: str) -> Any:

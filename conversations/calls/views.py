@@ -9,7 +9,7 @@ from django.views.decorators.http import require_GET
 from conversations.models import Attachment, Trace
 from conversations.presenters.call import PAGE_CHARS, ValuePresenter
 from conversations.presenters.turn import TurnPresenter
-from conversations.web.access import visible_calls, visible_turns
+from conversations.web.access import earlier_turn, visible_calls
 from conversations.web.http import Request, download, file_response, number
 
 
@@ -30,11 +30,8 @@ def value(request: Request, pk: int, part: str) -> HttpResponse:
 
 
 @require_GET
-def earlier_turn(request: Request, pk: int) -> HttpResponse:
-    """The one at a given depth on this turn's branch."""
-    turn = get_object_or_404(visible_turns(request.user).select_related("conversation"), pk=pk)
-    branch = turn.conversation.turns.filter(pk__in=turn.conversation.tree().path_to(pk))
-    earlier = get_object_or_404(branch, depth=number(request, "depth"))
+def turn(request: Request, pk: int) -> HttpResponse:
+    earlier = earlier_turn(request.user, pk, number(request, "depth"))
     context = {"shown_turn": TurnPresenter(Trace.load([earlier])[0]), "on_server": True}
     return render(request, "turn/turn.html", context)
 

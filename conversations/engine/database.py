@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import ParamSpec, TypeVar
 
 from django.db import InterfaceError, OperationalError, connection
@@ -16,15 +17,21 @@ logger = logging.getLogger(__name__)
 _threads = ThreadPoolExecutor(4, thread_name_prefix="database")
 
 
-async def run(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-    def call() -> T:
-        try:
-            return function(*args, **kwargs)
-        except UNAVAILABLE:
-            connection.close()
-            raise
+def _call(function: Callable[[], T]) -> T:
+    try:
+        return function()
+    except UNAVAILABLE:
+        connection.close()
+        raise
 
-    running = asyncio.get_running_loop().run_in_executor(_threads, call)
+
+def run_from_a_thread(function: Callable[[], T]) -> T:
+    """So that other threads need no connections of their own."""
+    return _threads.submit(_call, function).result()
+
+
+async def run(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+    running = asyncio.get_running_loop().run_in_executor(_threads, _call, partial(function, *args, **kwargs))
     try:
         return await asyncio.shield(running)
     except asyncio.CancelledError:

@@ -45,11 +45,12 @@ def wait(turn: Turn) -> bool:
 
 
 def stop(turn: Turn, draft: Json | None = None) -> None:
-    _leave(turn, draft, "stopped", "The user stopped the turn", status=Status.STOPPED, lease_until=None)
+    changes = {"status": Status.STOPPED, "lease_until": None, "unsourced": 0}
+    _leave(turn, draft, "stopped", "The user stopped the turn", **changes)
 
 
 def fail(turn: Turn, cause: str, error: str, draft: Json | None) -> None:
-    changes = {"status": Status.FAILED, "cause": cause, "error": error, "lease_until": None}
+    changes = {"status": Status.FAILED, "cause": cause, "error": error, "lease_until": None, "unsourced": 0}
     _leave(turn, draft, cause, "The turn failed", **changes)
 
 

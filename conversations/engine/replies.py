@@ -16,7 +16,6 @@ from conversations.llm.errors import ProviderError
 from conversations.llm.literals import unfenced
 from conversations.llm.reply import Reply, ReplyCall
 from conversations.llm.request import Json, Request
-from conversations.marking import live
 from conversations.models import Conversation, Round, ToolCall, Trace, statements
 from conversations.record import results, rows
 from tools import File, Result, arguments
@@ -55,8 +54,6 @@ def save(trace: Trace, round_: Round, reply: Reply, judged: Judged) -> Rows:
     statements.insert(message)
     round_ = _closed(round_, reply, message=message, draft={})
     calls = [call for call, _ in judged]
-    if calls:
-        live.flag_repeats(trace, calls)
     not_run = [(call, outcome) for call, outcome in judged if outcome]
     not_run += admission.admit(trace, [call for call, outcome in judged if outcome is None])
     statements.insert(*calls)

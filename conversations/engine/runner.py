@@ -11,6 +11,7 @@ from django.db import IntegrityError
 from conversations import policy, toolbox
 from conversations.engine import calls, database, endings, marking, rounds
 from conversations.engine.claim import Claim
+from conversations.engine.events import Event
 from conversations.engine.leases import Superseded
 from conversations.llm.errors import ProviderError
 from conversations.llm.request import Json
@@ -76,5 +77,6 @@ async def _leave(claim: Claim, end: Callable[[Json | None], None]) -> None:
         del claim.unsaved_results[: len(batch)]
     await database.run_with_retries(end, claim.draft)
     claim.trace = await database.run_with_retries(Trace.of, turn)
-    if turn.status == Turn.Status.STOPPED:  # only now, so that Stop never waits for it
+    if turn.status == Turn.Status.STOPPED:
+        claim.emit(Event.CHANGED)  # the page need not wait for the marks
         await database.run_with_retries(endings.add_marks, turn, await marking.answer_fields(claim))

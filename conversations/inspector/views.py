@@ -1,7 +1,7 @@
 from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied
 from django.db.models import prefetch_related_objects
-from django.http import HttpResponse
+from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_GET
 
@@ -9,8 +9,8 @@ from conversations import actions
 from conversations.inspector import requests
 from conversations.models import Round, Trace, Turn
 from conversations.presenters.turn import TurnPresenter
-from conversations.web.access import REVIEW
-from conversations.web.http import Request, plain_text
+from conversations.web.access import REVIEW, earlier_turn
+from conversations.web.http import Request, number, plain_text
 
 
 @require_GET
@@ -34,6 +34,20 @@ def curl(request: Request, pk: int) -> HttpResponse:
     if not _may_see_requests(request.user, trace):
         raise PermissionDenied
     return plain_text(requests.as_curl(next(r for r in trace.rounds if r.pk == pk), trace))
+
+
+@require_GET
+def prompt(request: Request, pk: int) -> HttpResponse:
+    """One that was sent on this turn's branch, with the span that a mark points to."""
+    trace = _trace(request.user, earlier_turn(request.user, pk, number(request, "depth")).pk)
+    which, start, end = (number(request, name) or 0 for name in ("number", "start", "end"))
+    if which >= len(trace.rounds):
+        raise Http404
+    context = {}
+    if _may_see_requests(request.user, trace):
+        text = trace.rounds[which].prompt.value
+        context = {"before": text[:start], "lit": text[start:end], "after": text[end:], "may_see": True}
+    return render(request, "inspector/prompt.html", context)
 
 
 def _trace(user: User, pk: int) -> Trace:

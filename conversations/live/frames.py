@@ -19,6 +19,7 @@ from conversations.presenters.turn import TurnPresenter
 
 # A turn within these takes a few milliseconds to draw.
 QUICK_ROWS = 12
+QUICK_MARKS = 40
 QUICK_TURN_CHARS = 10_000
 
 
@@ -116,6 +117,8 @@ def _source(trace: Trace, round_: Round) -> str:
 def _is_small(trace: Trace) -> bool:
     drafted = [call["arguments"] for round_ in trace.rounds for call in round_.draft.get("calls", [])]
     if len(trace.rounds) + len(trace.calls) + len(drafted) > QUICK_ROWS:
+        return False
+    if len(trace.turn.marks or []) + sum(len(call.marks or []) for call in trace.calls) > QUICK_MARKS:
         return False
     texts = [trace.said(round_).text for round_ in trace.rounds]
     if any(map(has_fence, texts)) or any(call.extras for call in trace.calls):

@@ -1,43 +1,72 @@
 """Marks a turn that is running. Most values come from just before, so the rest is read only when needed."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
-from itertools import starmap
 
-from conversations.marking.repetition import request_of
+from django.db.models.functions import Length
+
+from conversations import toolbox
+from conversations.marking.reader import Fetch
+from conversations.marking.repetition import CallsSoFar
 from conversations.marking.walk import Marker
 from conversations.models import ToolCall, Trace, Turn
 from conversations.models.flags import Flag
+from conversations.sources import mentions
 
-# How many earlier turns are tried before all of them. A tool waits for its call's marks.
-FOR_CALLS = (0, 20)
-FOR_AN_ANSWER = (20,)
+RECENT_TURNS = 20
+# Spaces and escapes make the same arguments at most about this many times as long.
+MOST_PADDING = 20
 
 
-def mark(trace: Trace, calls: Sequence[ToolCall], is_answered: bool, marker: Marker) -> None:
-    turn = trace.turn
-    path = marker.fetch(turn.conversation.tree).path_to(turn.parent_id) if turn.depth else []
-    tries = [count for count in (FOR_AN_ANSWER if is_answered else FOR_CALLS) if count < len(path)]
-    for count in [*tries, len(path)]:
-        earlier = marker.fetch(partial(_load, path[-count:])) if count else []
-        if marker.mark([*earlier, trace], calls, [trace] if is_answered else []):
+def mark_answer(trace: Trace, fetch: Fetch) -> None:
+    _mark(trace, [], _earlier_turns(trace, fetch), [RECENT_TURNS], fetch)
+
+
+def mark_calls(trace: Trace, calls: Sequence[ToolCall], fetch: Fetch) -> None:
+    """For new calls, which are not in the trace yet."""
+    path = _earlier_turns(trace, fetch)
+    if any(mentions.may_be_in_data(call.arguments) for call in calls):
+        tools = toolbox.everything()
+        # A tool waits for this, so the turn alone is tried first, unless a person will read the marks.
+        has_a_card = any(call.name in tools and tools[call.name].needs_approval for call in calls)
+        tries = [RECENT_TURNS] if has_a_card else [0, RECENT_TURNS]
+        _mark(replace(trace, calls=[*trace.calls, *calls]), calls, path, tries, fetch)
+    flag_repeats(trace, calls, fetch(partial(_similar_calls, path, calls)) if path else [])
+
+
+def flag_repeats(trace: Trace, calls: Sequence[ToolCall], in_earlier_turns: list[tuple[str, str]]) -> None:
+    so_far = CallsSoFar()
+    for tool, arguments in [*in_earlier_turns, *((call.name, call.arguments) for call in trace.calls)]:
+        so_far.add(tool, arguments)
+    for call in calls:
+        is_repeated = so_far.add(call.name, call.arguments)
+        call.flags = (call.flags or 0) | (Flag.REPEATED.value if is_repeated else 0)
+
+
+def _mark(trace: Trace, calls: Sequence[ToolCall], path: list[int], tries: list[int], fetch: Fetch) -> None:
+    """The calls, or else the answer. `tries` are the numbers of earlier turns to try before all of them."""
+    marker = Marker(fetch)
+    for count in [*(count for count in tries if count < len(path)), len(path)]:
+        earlier = fetch(partial(_load, path[-count:])) if count else []
+        if marker.mark([*earlier, trace], calls, answered=[] if calls else [trace]):
             return
+
+
+def _earlier_turns(trace: Trace, fetch: Fetch) -> list[int]:
+    turn = trace.turn
+    return list(fetch(turn.conversation.tree).path_to(turn.parent_id)) if turn.depth else []
 
 
 def _load(path: list[int]) -> list[Trace]:
     return Trace.load(list(Turn.objects.filter(pk__in=path).defer("marks").order_by("depth")))
 
 
-def flag_repeats(trace: Trace, calls: Sequence[ToolCall]) -> None:
-    """New calls, against the whole branch. It also completes the flags of those that needed no marks."""
-    turn = trace.turn
-    earlier = [(call.name, call.arguments) for call in trace.calls]
-    if turn.depth:
-        path = turn.conversation.tree().path_to(turn.parent_id)
-        same_tools = ToolCall.objects.filter(turn__in=path, name__in={call.name for call in calls})
-        earlier += same_tools.values_list("name", "arguments")
-    made = set(starmap(request_of, earlier))
-    for call in calls:
-        request = request_of(call.name, call.arguments)
-        call.flags = (call.flags or 0) | (Flag.REPEATED.value if request in made else 0)
-        made.add(request)
+def _similar_calls(path: list[int], calls: Sequence[ToolCall]) -> list[tuple[str, str]]:
+    longest = MOST_PADDING * max(2, *(len(call.arguments) for call in calls))
+    same_tools = ToolCall.objects.filter(turn__in=path, name__in={call.name for call in calls})
+    return list(
+        same_tools.alias(length=Length("arguments"))
+        .filter(length__lte=longest)
+        .values_list("name", "arguments")
+    )

@@ -1,11 +1,9 @@
 """Which calls a branch has already made."""
 
-from conversations.models import ToolCall
-from tools.arguments import comparable
+import json
 
-
-def request_of(tool: str, arguments: str) -> tuple[str, str]:
-    return tool, comparable(arguments)
+from conversations.llm.literals import structure
+from tools.arguments import MAX_COMPARED_CHARS, comparable
 
 
 class CallsSoFar:
@@ -13,9 +11,11 @@ class CallsSoFar:
         # In order, each with the depth of the turn that first made it.
         self.first_made: dict[tuple[str, str], int] = {}
 
-    def add(self, call: ToolCall, depth: int) -> bool:
+    def add(self, tool: str, arguments: str, depth: int = 0) -> bool:
         """Returns whether it had been made before."""
-        request = request_of(call.name, call.arguments)
+        if arguments.startswith("{'") and len(arguments) <= MAX_COMPARED_CHARS:  # an imported Python repr
+            arguments = json.dumps(structure(arguments) or arguments)
+        request = (tool, comparable(arguments))
         is_repeated = request in self.first_made
         self.first_made.setdefault(request, depth)
         return is_repeated

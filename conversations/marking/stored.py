@@ -22,7 +22,8 @@ def unmarked_turns() -> QuerySet[Turn]:
 
 def turn_counts(turns: QuerySet[Turn]) -> dict[UUID, int]:
     """For each of their conversations, the latest first: those are the ones that reviewers look at."""
-    counted = turns.values_list("conversation").annotate(count=Count("pk"), latest=Max("pk"))
+    whole = turns.exclude(conversation__head=None)  # the others are being imported or erased
+    counted = whole.values_list("conversation").annotate(count=Count("pk"), latest=Max("pk"))
     return {pk: count for pk, count, _ in counted.order_by("-latest")}
 
 

@@ -1,37 +1,35 @@
 """Goes through turns in order, and marks each call and answer by what came before it. It saves nothing."""
 
+import operator
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from itertools import chain
-from typing import Any
 
 from django.conf import settings
 
 from conversations.llm.literals import unfenced
 from conversations.llm.reply import CUT_ENDINGS
 from conversations.marking.definitions import Definitions
+from conversations.marking.reader import Fetch, Reader
 from conversations.marking.repetition import CallsSoFar
 from conversations.models import Round, ToolCall, Trace
 from conversations.models.flags import Flag
 from conversations.sources import marks, mentions
 from conversations.sources.branch import Branch
 from conversations.sources.mentions import Mention
-from conversations.sources.source import Source
 from conversations.sources.wanted import Wanted
 
-LEAST_CLOSE_CHARS = 200_000
+LEAST_CLOSE_CHARS = 100_000
 # The provider shows these tools' findings to the model, and not to us.
 UNREADABLE_TOOLS = ("web_search",)
 ANSWER_FIELDS = ("marks", "unsourced", "answered_by")
-# Runs a function that reads the database.
-Fetch = Callable[[Callable[[], Any]], Any]
 
 
 class Marker:
-    def __init__(self, fetch: Fetch = lambda read: read()) -> None:
-        self.fetch = fetch
-        self.definitions = Definitions(partial(self._snapshot, "tools"))
+    def __init__(self, fetch: Fetch = operator.call) -> None:
+        self.reader = Reader(fetch)
+        self.definitions = Definitions(partial(self.reader.snapshot, "tools"))
 
     def mentions_in_call(self, call: ToolCall, round_: Round) -> list[Mention]:
         found = [] if call.freeform else mentions.in_data(call.arguments)
@@ -55,11 +53,11 @@ class Marker:
             so_far.go_back_to(depth)
             while prompts and next(reversed(prompts.values())) >= depth:
                 prompts.popitem()
-            for round_ in trace.rounds:
+            for number, round_ in enumerate(trace.rounds):
                 if round_.prompt_id not in prompts:
                     prompts[round_.prompt_id] = depth
-                    branch.add(Source("prompt", partial(self._snapshot, "prompt", round_), depth))
-            branch.add(Source("message", partial(str, trace.question), depth))
+                    branch.add(self.reader.prompt(trace, number))
+            branch.add(self.reader.question(trace))
             self._go_through_calls(trace, branch, so_far, in_calls)
             if trace in in_answers:
                 _mark_answer(trace, branch.marks_for(in_answers[trace]) if so_far.first_made else [])
@@ -68,39 +66,29 @@ class Marker:
     def _go_through_calls(
         self, trace: Trace, branch: Branch, so_far: CallsSoFar, in_calls: dict[int, list[Mention]]
     ) -> None:
-        by_round = defaultdict(list)
+        # The provider's own calls end within its reply, so each is a source for what follows it.
+        steps: defaultdict[tuple[int | None, bool, int], list[int]] = defaultdict(list)
         for number, call in enumerate(trace.calls):
-            by_round[call.round_id].append((number, call))
-        for round_ in trace.rounds:
-            for _, call in by_round[round_.pk]:
-                is_repeated = so_far.add(call, trace.turn.depth)
+            steps[call.round_id, not call.is_hosted, number if call.is_hosted else 0].append(number)
+        rounds = {round_.pk: round_ for round_ in trace.rounds}
+        for _, numbers in sorted(steps.items()):
+            for call in (trace.calls[number] for number in numbers):
+                is_repeated = so_far.add(call.name, call.arguments, trace.turn.depth)
                 if id(call) in in_calls:
                     call.marks = branch.marks_for(in_calls[id(call)]) or None
-                    call.flags = self._flags(call, round_, is_repeated).value
-            for number, call in by_round[round_.pk]:
-                if not call.is_open:
-                    read = partial(self._output, call)
-                    source = Source("call", read, trace.turn.depth, number, call.name, call.arguments)
+                    call.flags = self._flags(call, rounds[call.round_id or 0], is_repeated).value
+            for number in numbers:
+                call = trace.calls[number]
+                for source in () if call.is_open else self.reader.results(trace, number):
                     branch.add(source, is_readable=not (call.is_hosted and call.name in UNREADABLE_TOOLS))
 
     def _flags(self, call: ToolCall, round_: Round, is_repeated: bool) -> Flag:
         flags = Flag.REPEATED if is_repeated else Flag(0)
-        if marks.without_a_source(call.marks or []):
+        if marks.without_a_source(call.marks):
             flags |= Flag.UNSOURCED
         if self.definitions.rule_out(call, round_):
             flags |= Flag.INVALID
         return flags
-
-    def _snapshot(self, name: str, round_: Round) -> Any:
-        if getattr(Round, name).is_cached(round_):
-            return getattr(round_, name).value
-        return self.fetch(lambda: getattr(round_, name).value)
-
-    def _output(self, call: ToolCall) -> str:
-        if call.output_chars <= len(call.preview):
-            return call.preview
-        stored = ToolCall.objects.filter(pk=call.pk).values_list("output", flat=True)
-        return self.fetch(stored.first) or ""
 
 
 def _mentions_in_answer(trace: Trace) -> list[Mention]:

@@ -119,7 +119,7 @@ class CallPresenter:
 
     @cached_property
     def unsourced(self) -> list[str]:
-        return without_a_source(self.call.marks or [])
+        return without_a_source(self.call.marks)
 
     @property
     def parts(self) -> list[ValuePresenter]:

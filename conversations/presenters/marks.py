@@ -46,15 +46,18 @@ class Marks:
 def _attributes(mark: Mark, is_whole_field: bool) -> str:
     if not mark["found"]:
         note = escape(_("In no message, file or earlier result"))
-        return f'data-source="none" data-note="{note}"' if is_whole_field else 'data-source="none"'
+        echoed = " data-echoed" if mark.get("is_echoed") else ""
+        return f'data-source="none"{echoed}' + (f' data-note="{note}"' if is_whole_field else "")
     places = json.dumps(list(map(_place, mark["found"])), ensure_ascii=False, separators=(",", ":"))
     return f"""data-source="{mark["found"][0]["kind"]}" data-found='{places.translate(JSON_ESCAPES)}'"""
 
 
 def _place(found: Found) -> Json:
-    place: Json = {name: value for name, value in found.items() if name not in ("tool", "line")}
+    place: Json = {
+        name: value for name, value in found.items() if name not in ("tool", "file", "line", "size")
+    }
     if "tool" in found:
         line = _("line %(number)d") % {"number": found["line"]} if "line" in found else ""
-        place["title"] = titles.title_of(found["tool"])
+        place["title"] = found.get("file") or titles.title_of(found["tool"])
         place["field"] = " ".join(filter(None, [fields.written(tuple(found.get("path", []))), line]))
     return place

@@ -199,7 +199,7 @@ class TurnPresenter:
 
     @property
     def unsourced(self) -> list[str]:
-        return without_a_source(self.trace.turn.marks or [])
+        return without_a_source(self.trace.turn.marks)
 
     @property
     def citations(self) -> list[dict[str, str]]:

@@ -18,6 +18,7 @@ from conversations.llm.text import clean
 from conversations.models import Conversation, ToolCall
 from conversations.models.flags import Flag
 from conversations.review.filters import LogFilter
+from conversations.sources.marks import without_a_source
 
 # A column's name, and where it comes from.
 COLUMNS: dict[str, Any] = {
@@ -63,10 +64,27 @@ def lines(log: LogFilter, kind: str) -> Iterator[str]:
         for conversation in _one_by_one(log.conversations().order_by("updated_at")):
             try:
                 for leaf in _branches(log, conversation):
-                    yield _json_line(as_openai(conversation, with_private_prompt=True, leaf=leaf))
+                    exported = as_openai(conversation, with_private_prompt=True, leaf=leaf)
+                    yield _json_line(exported | _flagged_answers(conversation, leaf))
             except LookupError:
                 if Conversation.objects.filter(pk=conversation.pk).exists():  # else purged meanwhile
                     raise
+
+
+def _flagged_answers(conversation: Conversation, leaf: int | None) -> Json:
+    turns = list(conversation.turns.filter(unsourced__gt=0).order_by("depth"))
+    branch = set(conversation.tree().path_to(leaf)) if turns else set()
+    answers = [
+        {
+            "turn": turn.depth + 1,
+            "unsourced": without_a_source(turn.marks),
+            "verdict": turn.verdict,
+            "verdict_note": turn.verdict_note,
+        }
+        for turn in turns
+        if turn.pk in branch
+    ]
+    return {"flagged_answers": answers} if answers else {}
 
 
 def _one_by_one(conversations: QuerySet[Conversation]) -> Iterator[Conversation]:

@@ -3,6 +3,7 @@
 import uuid
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import chain
 
 from django import forms
 from django.core.paginator import Paginator
@@ -15,10 +16,11 @@ from django.views.decorators.http import require_POST
 from conversations.llm.request import Json
 from conversations.llm.text import clean
 from conversations.models import Conversation, Message, ToolCall, Trace, Turn
-from conversations.models.flags import Flag
+from conversations.models.flags import Flag, stored_values_with
 from conversations.presenters.turn import TurnPresenter
 from conversations.review import verdicts
 from conversations.review.filters import LogFilter
+from conversations.sources.marks import without_a_source
 from conversations.web.access import for_reviewers
 from conversations.web.http import Request, number
 
@@ -166,6 +168,11 @@ def _with_counts(rows: list[Conversation], words: str, log: LogFilter) -> list[t
         counts[pk]["flags"] = sorted({*counts[pk].get("flags", []), *names}, reverse=True)
         if log.given.get("flag") in ("any", *names):  # a row then opens at its first flag
             counts[pk]["match"] = min(turn, counts[pk].get("match", turn))
+    if log.given.get("flag") in ("any", "unsourced"):
+        for pk, values in _values_without_a_source(
+            [each["match"] for each in counts.values() if "match" in each]
+        ):
+            counts[pk]["unsourced"] = list(dict.fromkeys([*counts[pk].get("unsourced", []), *values]))
     if words:  # a row then opens at its first match
         said = Message.objects.filter(turn__conversation__in=rows, content__holds=words)
         for pk, turn in said.values_list("turn__conversation").annotate(Min("turn")):
@@ -184,6 +191,15 @@ def _flagged_turns(
     answers = Turn.objects.filter(unjudged, conversation__in=rows, unsourced__gt=0)
     for conversation, turn in answers.values_list("conversation", "pk"):
         yield conversation, turn, Flag.UNSOURCED.names
+
+
+def _values_without_a_source(turns: list[int]) -> Iterator[tuple[uuid.UUID, list[str]]]:
+    calls = ToolCall.objects.filter(turn__in=turns, flags__in=stored_values_with("unsourced"))
+    answers = Turn.objects.filter(pk__in=turns, unsourced__gt=0)
+    for pk, marks in chain(
+        calls.values_list("turn__conversation", "marks"), answers.values_list("conversation", "marks")
+    ):
+        yield pk, without_a_source(marks)
 
 
 def _rated(log: LogFilter, chosen: Json) -> QuerySet[Turn]:

@@ -15,7 +15,7 @@ from conversations.llm.request import Json
 from conversations.models import Conversation, Message, Round, ToolCall, Trace, Turn
 from conversations.models.tool_call import PREVIEW_CHARS
 from conversations.presenters.turn import TurnPresenter
-from conversations.sources.marks import Mark, without_outputs
+from conversations.sources.marks import Mark, for_a_copy
 
 TURN_FIELDS = ("status", "cause", "tool_choice")
 ROUND_FIELDS = (
@@ -50,7 +50,7 @@ def freeze(path: list[int], with_outputs: bool) -> list[Json]:
     outputs = dict(long.values_list("pk", Left("output", MAX_OUTPUT_CHARS)))
 
     def marks(stored: list[Mark] | None) -> list[Mark] | None:
-        return stored if with_outputs or not stored else without_outputs(stored)
+        return stored and for_a_copy(stored, MAX_OUTPUT_CHARS if with_outputs else 0)
 
     def call(row: ToolCall) -> Json:
         output = (

@@ -2,9 +2,11 @@
 
 import re
 
-DIGITS = dict(zip("〇一二三四五六七八九", range(10), strict=True)) | {"零": 0, "两": 2}
-SCALES = {"十": 10, "百": 100, "千": 1000, "万": 10**4, "亿": 10**8}
-FIRST_CHARACTERS = "一二两三四五六七八九十"
+DIGITS = dict(zip("〇一二三四五六七八九", range(10), strict=True)) | {"两": 2}
+# As on cheques and contracts.
+DIGITS |= dict(zip("零壹贰叁肆伍陆柒捌玖", range(10), strict=True))
+SCALES = {"十": 10, "百": 100, "千": 1000, "万": 10**4, "亿": 10**8, "拾": 10, "佰": 100, "仟": 1000}
+FIRST_CHARACTERS = "一二两三四五六七八九十壹贰叁肆伍陆柒捌玖"
 PATTERN = f"[{FIRST_CHARACTERS}][{''.join(DIGITS)}{''.join(SCALES)}]{{0,20}}"
 PARTS = re.compile(r"[0-9]+|.")
 

@@ -8,6 +8,8 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 Path = tuple[str | int, ...]
+# Each mark repeats its path, so a longer one is not kept.
+MAX_PATH_CHARS = 300
 
 NAME_PARTS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[^\W\dA-Za-z_]+")
 HAS_DIGIT = re.compile(r"\d")
@@ -22,20 +24,25 @@ class Meaning(Enum):
     SETTING = auto()
 
 
-# The first that fits wins: `max_price` is a setting, `payment_id` an id and `payment_count` a count.
-NAMES = {
-    Meaning.SETTING: (
+# These two go by a name's last word: `payment_id` is an id, and `stock_price` no count.
+BY_THE_LAST_WORD = {
+    Meaning.ID: re.compile(r"id|ids|uuid|sku|zip|postcode|iban|\w*(编号|单号|号码|账号)"),
+    Meaning.COUNT: re.compile(r"count|quantity|qty|seats|stock|age|days|\w*(数量|库存|人数)"),
+}
+BY_ANY_WORD = {
+    Meaning.MONEY: re.compile(
+        r"amounts?|prices?|costs?|fees?|fare|balance|refund|paid|payment|credit|salary|budget|revenue"
+        r"|usd|cny|eur|yuan|cents|\w*(金额|价格|单价|总价|售价|费用|余额|运费|销售额|实付)"
+    ),
+    Meaning.SETTING: re.compile(
         r"limit|offset|page|size|max\w*|min|minimum|top|timeout|ttl|port|seed|width|height|radius|year|zoom"
         r"|lat|latitude|lon|lng|longitude|ms|seconds|minutes|precision|threshold|length|tokens|line|lines"
     ),
-    Meaning.ID: r"id|ids|uuid|sku|zip|postcode|phone|iban|\w*(编号|单号|号码|账号)",
-    Meaning.COUNT: r"count|quantity|qty|seats|stock|age|\w*(数量|库存|人数)",
-    Meaning.MONEY: (
-        r"amounts?|prices?|costs?|fees?|fare|balance|refund|paid|salary|budget|revenue|usd|cny|eur|yuan"
-        r"|\w*(金额|价格|单价|总价|售价|费用|余额|运费|销售额)"
-    ),
 }
-MEANINGS = {meaning: re.compile(names) for meaning, names in NAMES.items()}
+# Powers of ten that a field's name, or a note such as 单位：万元, puts on its numbers.
+SCALE_IN_NAME = re.compile(r"(?i:(?<![a-z])(?:cents|fen)$)|Cents$|(?P<large>[万亿])元?[)）]?$")
+SCALE_IN_NOTE = re.compile(r"(?:单位|unit)\W{1,5}(?:人民币)?(?P<large>[万亿])")
+EXPONENTS = {None: -2, "万": 4, "亿": 8}
 
 
 class Field(NamedTuple):
@@ -46,6 +53,10 @@ class Field(NamedTuple):
     record_path: Path
     # An id or a date that is used as a field's name.
     is_name: bool = False
+
+    @property
+    def exponent(self) -> int:
+        return exponent_in_name(str(self.path[-1])[-20:]) if self.path else 0
 
 
 def fields_of(value: Any, is_worth_reading: Callable[[Any], bool] = lambda entry: True) -> Iterator[Field]:
@@ -89,8 +100,20 @@ def words_in_name(name: str) -> list[str]:
 @lru_cache(1024)
 def _meaning_of_name(name: str) -> Meaning:
     words = words_in_name(name)
-    fitting = (meaning for meaning, names in MEANINGS.items() if any(map(names.fullmatch, words)))
-    return next(fitting, Meaning.UNKNOWN)
+    for patterns, tried in ((BY_THE_LAST_WORD, words[-1:]), (BY_ANY_WORD, words)):
+        for meaning, pattern in patterns.items():
+            if any(map(pattern.fullmatch, tried)):
+                return meaning
+    return Meaning.UNKNOWN
+
+
+@lru_cache(1024)
+def exponent_in_name(name: str) -> int:
+    return EXPONENTS[scale["large"]] if (scale := SCALE_IN_NAME.search(name)) else 0
+
+
+def exponent_in_note(text: str) -> int:
+    return EXPONENTS[scale["large"]] if (scale := SCALE_IN_NOTE.search(text)) else 0
 
 
 def written(path: Path) -> str:

@@ -7,22 +7,28 @@ from conversations.sources.value import Key, Kind, Marking, Unit, Value
 MAX_CHARS = 128
 MAX_PARTS = 6
 EMAIL = r"[\w.+-]{1,64}+@[a-zA-Z0-9-]{1,63}+(?:\.[a-zA-Z0-9-]{1,63}+){1,5}"
-ID = re.compile(rf"{EMAIL}|\d++(?:\.\d++){{2,}}+|[A-Za-z0-9]++(?:[-_]++[A-Za-z0-9]++)*+", re.ASCII)
-# 14, 5kg, 10-20 and 14-day are numbers, though they have an id's characters. 007 is not.
-NUMBER_LIKE = re.compile(r"(?!0\d)\d+[A-Za-z]{0,3}(?:-(?!0\d)\d+[A-Za-z]{0,3})?(?:-[A-Za-z][a-z]+)*")
+WORD = r"[A-Za-z0-9]++(?:[-_]++[A-Za-z0-9]++)*+"
+ID = re.compile(rf"{EMAIL}|\d++(?:\.\d++){{2,}}+|[A-Za-z]{{1,3}}+\d++(?:\.\d++)++|{WORD}", re.ASCII)
+# 14, 5kg, 10-20 and 14-day may be numbers, though they have an id's characters. 007 is none.
+NUMBER_LIKE = re.compile(r"(?!0\d)\d+[A-Za-z]{0,4}(?:-(?!0\d)\d+[A-Za-z]{0,3})?(?:-[A-Za-z][a-z]+)*")
 # Words and standards that everybody knows without being told.
 COMMON_KNOWLEDGE = re.compile(
-    r"(?i)\d+(?:st|nd|rd|th|s|p|x|-?[qh][1-4])|(?:[a-z]+-)*\d+(?:-[a-z]+)+|(?:mid|pre|post|top|early|late)-\d+s?"
+    r"(?i)\d+(?:st|nd|rd|th|s|p|x|-?[qh][1-4])|(?:[a-z]+-)*\d+(?:-[a-z]+)+|[a-z]{1,4}-?\d"
+    r"|(?:mid|pre|post|top|early|late)-\d+s?"
     r"|(?:utf|sha|iso|rfc|ieee|aes|rsa|tls|http|ipv|covid|gpt|base|int|uint|float|fy|utc|gmt|x86|[qh][1-4]-)"
-    r"-?\d[\w-]*"
+    r"[-_]?\d[\w-]*"
 )
 TAIL_BEFORE = re.compile(r"(?i)(?:end(?:ing|s) (?:in|with) ?|(?:尾号|[后末][四4]位)[是为:]? ?|[*•]{2} ?)\Z")
 DIGITS_AND_LETTERS = re.compile(r"(?P<digits>\d+)[A-Za-z]+|[A-Za-z]+(?P<after>\d{3,})")
 BETWEEN_PARTS = re.compile(r"[-_]+")
+IBAN = re.compile(r"[A-Z]{2}\d\d(?:-[A-Z0-9]{1,4}){2,}")
+VERSION = re.compile(r"[vV]\d+\.\d+\.[\d.]+")
+HASH = re.compile(r"[0-9a-f]{32,64}")
+SHORT_HASH_CHARS = range(7, 13)
 
 
 def extent(text: str, start: int) -> str:
-    match = ID.match(text, start)
+    match = ID.match(text, start, start + 2 * MAX_CHARS)
     return match[0] if match else text[start]
 
 
@@ -30,7 +36,8 @@ def read(word: str, start: int) -> Value | None:
     if not 3 <= len(word) <= MAX_CHARS:
         return None
     keys = _keys(word)
-    return Value(start, start + len(word), Kind.ID, _marking(word), keys, keys + _parts(word), Unit.LABEL)
+    unit = Unit.NONE if word[0].isdigit() else Unit.LABEL  # 1843Mi may be a quantity after all
+    return Value(start, start + len(word), Kind.ID, _marking(word), keys, keys + _parts(word), unit)
 
 
 def read_tail(text: str, word: str, start: int) -> Value | None:
@@ -44,8 +51,10 @@ def read_tail(text: str, word: str, start: int) -> Value | None:
 def _keys(word: str) -> tuple[Key, ...]:
     """People add and drop the hyphens in a phone number, but 007 is not 7."""
     digits = word.replace("-", "")
+    if VERSION.fullmatch(word):
+        return (word[1:],)
     if not digits.isdigit():
-        return (word.lower(),)
+        return ((digits if IBAN.fullmatch(word) else word).lower(),)
     return (digits,) if digits.startswith("0") else (int(digits),)
 
 
@@ -54,6 +63,8 @@ def _parts(word: str) -> tuple[Key, ...]:
     if "@" in word:
         return (word.partition("@")[0].lower(),)
     keys: list[Key] = [("tail", word[-4:])] if word[-4:].isdigit() else []
+    if HASH.fullmatch(word):
+        keys += (key for length in SHORT_HASH_CHARS for key in _keys(word[:length]))
     if (glued := DIGITS_AND_LETTERS.fullmatch(word)) is not None:
         keys += _keys(glued["digits"] or glued["after"])
     gaps = list(BETWEEN_PARTS.finditer(word))

@@ -3,27 +3,34 @@
 from collections.abc import Iterable, Iterator
 from typing import NotRequired, TypedDict
 
-from conversations.sources.mentions import Mention
 from conversations.sources.prose import Span
+from conversations.sources.ranking import Traced
 from conversations.sources.source import Candidate
 
 MAX_PLACES = 3
+# Once an answer's or a call's places take this much, each further mark keeps one, with no excerpt.
+ROOMY_CHARS = 100_000
 
 
 class Found(TypedDict):
     kind: str
     depth: int
-    # Of a call: its place among its turn's calls, and its tool.
-    number: NotRequired[int]
-    tool: NotRequired[str]
+    # Its call's or its round's place in that turn.
+    number: int
     is_rounded: NotRequired[bool]
-    # The rest repeats what the source holds. It is never kept for a prompt, which may be private.
+    tool: NotRequired[str]
+    # Of a prompt, which may be private, only the position is kept.
+    span: NotRequired[Span]
+    # The rest repeats what the source holds.
     text: NotRequired[str]
     skip: NotRequired[int]
+    file: NotRequired[str]
     path: NotRequired[list[str | int]]
     line: NotRequired[int]
     is_name: NotRequired[bool]
     excerpt: NotRequired[list[tuple[str, str]]]
+    # The length of the result that the excerpt is from.
+    size: NotRequired[int]
 
 
 class Mark(TypedDict):
@@ -34,16 +41,28 @@ class Mark(TypedDict):
     path: list[str | int] | None
     # The likeliest first. Empty if it is in no source.
     found: list[Found]
+    # It is in no source, though a result gave it back.
+    is_echoed: NotRequired[bool]
 
 
-def of(traced: Iterable[tuple[Mention, list[Candidate]]]) -> list[Mark]:
+def of(traced: Iterable[tuple[Traced, list[Candidate]]]) -> list[Mark]:
     marks: list[Mark] = []
     previous = None
-    for mention, candidates in traced:
+    room = ROOMY_CHARS
+    for each, places in traced:
+        mention = each.mention
         since = previous.value.end if previous and previous.path == mention.path else 0
-        skip = mention.within.count(mention.text, since, mention.value.start)
-        path = None if mention.path is None else list(mention.path)
-        marks.append({"text": mention.text, "skip": skip, "path": path, "found": _distinct(candidates)})
+        found = _distinct(places)
+        room -= len(str(found))
+        mark: Mark = {
+            "text": mention.text,
+            "skip": mention.within.count(mention.text, since, mention.value.start),
+            "path": None if mention.path is None else list(mention.path),
+            "found": found if room > 0 else list(map(_without_excerpt, found[:1])),
+        }
+        if each.candidates and not places:
+            mark["is_echoed"] = True
+        marks.append(mark)
         previous = mention
     return marks
 
@@ -60,19 +79,31 @@ def located(marks: Iterable[Mark], text: str) -> Iterator[tuple[Span, Mark]]:
         yield (start, end), mark
 
 
-def without_a_source(marks: Iterable[Mark]) -> list[str]:
-    return list(dict.fromkeys(mark["text"] for mark in marks if not mark["found"]))
+def without_a_source(marks: list[Mark] | None) -> list[str]:
+    return list(dict.fromkeys(mark["text"] for mark in marks or [] if not mark["found"]))
 
 
-def without_outputs(marks: list[Mark]) -> list[Mark]:
-    """They still name the call, but nothing that it returned."""
-    return [{**mark, "found": list(map(_without_output, mark["found"]))} for mark in marks]
+def for_a_copy(marks: list[Mark], output_chars: int) -> list[Mark]:
+    """For one that has this much of each output. With none, marks name the call and nothing it returned."""
+
+    def place(found: Found) -> Found:
+        if found["kind"] == "message":
+            return found
+        if found["kind"] == "prompt" or not output_chars:
+            named: Found = {"kind": found["kind"], "depth": found["depth"], "number": found["number"]}
+            return {**named, "tool": found["tool"]} if "tool" in found else named
+        return _without_excerpt(found) if found.get("size", 0) > output_chars else found
+
+    copies: list[Mark] = [{**mark, "found": list(map(place, mark["found"]))} for mark in marks]
+    for copy in copies if not output_chars else ():
+        copy.pop("is_echoed", None)
+    return copies
 
 
-def _without_output(found: Found) -> Found:
-    if found["kind"] != "call":
-        return found
-    return {"kind": "call", "depth": found["depth"], "number": found["number"], "tool": found["tool"]}
+def _without_excerpt(found: Found) -> Found:
+    copy = found.copy()
+    copy.pop("excerpt", None)
+    return copy
 
 
 def _distinct(candidates: list[Candidate]) -> list[Found]:
@@ -84,22 +115,26 @@ def _distinct(candidates: list[Candidate]) -> list[Found]:
 
 
 def _found(candidate: Candidate) -> Found:
-    source, place = candidate.source, candidate.place
-    found: Found = {"kind": source.kind, "depth": source.depth}
+    source = candidate.source
+    place = candidate.place
+    found: Found = {"kind": source.kind, "depth": source.depth, "number": source.number}
     if candidate.is_rounded:
         found["is_rounded"] = True
     if source.kind == "prompt":
-        return found
+        return {**found, "span": (place.value.start, place.value.end)}
     found["text"] = place.text
     found["skip"] = place.skip
-    if source.kind == "call":
-        found["number"] = source.number
-        found["tool"] = source.tool
-        found["path"] = list(place.path)
-        if place.line:
-            found["line"] = place.line
-        if place.is_name:
-            found["is_name"] = True
-        if place.excerpt:
-            found["excerpt"] = place.excerpt
+    if not source.is_result:
+        return found
+    found["tool"] = source.tool
+    found["path"] = list(place.path)
+    if source.file_name:
+        found["file"] = source.file_name
+    if place.line:
+        found["line"] = place.line
+    if place.is_name:
+        found["is_name"] = True
+    if place.excerpt:
+        found["excerpt"] = place.excerpt
+        found["size"] = source.size
     return found

@@ -78,7 +78,7 @@ def in_data(text: str) -> list[Mention]:
 
 
 def _in_field(field: Field) -> Iterator[Mention]:
-    if field.is_name:
+    if field.is_name or len(fields.written(field.path)) > fields.MAX_PATH_CHARS:
         return
     text = field.content if isinstance(field.content, str) else json.dumps(field.content)
     values = [value for value in _values_of(field, text) if value.marking]
@@ -95,10 +95,12 @@ def _values_of(field: Field, text: str) -> list[Value]:
     if "\n" in text and field.path[-1] in CODE_NAMES:
         return []
     if isinstance(field.content, str):
-        values = list(values_in(_without(LINK, text)))
+        values = list(islice(values_in(_without(LINK, text)), 2 * MAX_MENTIONS))
     else:
         values = [numbers.of_json(field.content)]
     if len(values) == 1 and values[0].end - values[0].start >= len(text.lstrip("#")):
+        if field.exponent and isinstance(number := values[0].seeks[0], int | float):
+            values[0].seeks += (numbers.scaled(number, field.exponent),)
         return [_as_a_whole_field(values[0], meaning, text)]
     for value in values:  # in a query or a note, only an id or an amount is a claim
         if value.kind is Kind.NUMBER and value.unit is not Unit.MONEY:
@@ -107,7 +109,7 @@ def _values_of(field: Field, text: str) -> list[Value]:
 
 
 def _as_a_whole_field(value: Value, meaning: Meaning, text: str) -> Value:
-    if meaning is Meaning.SETTING:
+    if meaning is Meaning.SETTING or value.unit is Unit.DURATION:
         value.marking = min(value.marking, Marking.IF_FOUND)
     elif meaning is Meaning.MONEY and value.kind is Kind.NUMBER and value.unit is Unit.NONE:
         value.unit = Unit.MONEY

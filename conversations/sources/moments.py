@@ -24,7 +24,8 @@ DATES = [
         rf"{YEAR}[-/](?P<month>\d\d){END}",
         rf"(?:{YEAR} ?年 ?)?(?P<month>{COUNT}) ?月(?: ?(?P<day>{COUNT}) ?[日号])?",
         rf"{DAY}(?: of |[ -]){MONTH}(?:[,.]?[ -]{YEAR}{END})?",
-        rf"(?P<month>\d\d?)[-/.](?P<day>\d\d?)[-/.]{YEAR}{END}",
+        rf"(?P<day>\d\d?)\.(?P<month>\d\d?)\.{YEAR}{END}",
+        rf"(?P<month>\d\d?)(?P<either>[-/])(?P<day>\d\d?)[-/]{YEAR}{END}",
         rf"(?P<month>\d\d?)/(?P<day>\d\d?){END}",
         rf"(?P<month>0\d)-(?P<day>\d\d){END}",
     )
@@ -85,13 +86,14 @@ def _date(start: int, end: int, parts: dict[str, str | None]) -> Value | None:
     month = MONTHS.index(name) + 1 if name in MONTHS else to_int(written)
     day = to_int(parts.get("day") or "0")
     year = int(parts.get("year") or 0) or None
-    offers = day_keys(month, day)
-    if not offers and day:  # 20/05/2024
-        offers = day_keys(day, month)
+    readings = [day_keys(month, day)]
+    if parts.get("either") or (day and not readings[0]):  # 02/05/2024 may be in February or in May
+        readings.append(day_keys(day, month))
+    offers = tuple(key for keys in readings for key in keys)
     if not offers:
         return None
     marking = Marking.IF_FOUND if day or year else Marking.NEVER
-    return Value(start, end, Kind.DATE, marking, offers[:1], offers, detail=year)
+    return Value(start, end, Kind.DATE, marking, offers[::2], offers, detail=year)
 
 
 def _time(text: str, match: re.Match[str]) -> Value | None:

@@ -4,64 +4,13 @@ import re
 from decimal import Decimal
 
 from conversations.sources import chinese_numerals, moments
+from conversations.sources.number_patterns import BEFORE, EXPONENTS, HEDGE_AFTER, NAME_BEFORE, NUMBER
 from conversations.sources.value import Key, Kind, Marking, Number, Unit, Value, rounded_keys
 
 SMALL_COUNT = 10
 # A bare number under this is too common to call a figure.
 LEAST_FIGURE = 100
 YEARS = range(1900, 2101)
-
-CURRENCY_CODE = r"USD|EUR|GBP|CNY|RMB|JPY|HKD|CAD|AUD|CHF|INR|SGD"
-EXPONENTS = {
-    "k": 3,
-    "K": 3,
-    "m": 6,
-    "M": 6,
-    "B": 9,
-    "bn": 9,
-    "thousand": 3,
-    "million": 6,
-    "billion": 9,
-    "trillion": 12,
-    "百": 2,
-    "千": 3,
-    "万": 4,
-    "百万": 6,
-    "千万": 7,
-    "亿": 8,
-    "万亿": 12,
-}
-UNITS = {
-    Unit.MONEY: rf"(?:{CURRENCY_CODE}|(?i:dollars?|euros?|yuan|yen|bucks))\b|[美欧日港]?元|英镑|块|[€£]",
-    Unit.PERCENT: r"%|percent\b|per cent\b",
-    Unit.TEMPERATURE: r"°(?: ?[CF]\b)?|[℃℉]|degrees?\b|摄氏度|度",
-    Unit.DURATION: (
-        r"(?i:ms|s|secs?|seconds?|mins?|minutes?|h|hrs?|hours?|days?|nights?|weeks?|months?|years?)\b"
-        r"|毫秒|秒|分钟|个?小时|天|个月|个工作日"
-    ),
-    Unit.MEASURE: (
-        r"(?:[kcm]?m|[km]?g|[KMGTk]i?B|[kM]?Wh?|[kMG]?Hz|m[lL]|L|hPa|mAh|mph|lbs?|oz|ft"
-        r"|miles?|inch(?:es)?|(?:kilo)?met(?:er|re)s?|(?:kilo)?grams?|lit(?:er|re)s?|pounds?|tons?)\b"
-        r"|公斤|千克|公里|千米|千瓦|厘米|毫米|毫升|毫克|平方米|[米克吨斤升瓦]"
-    ),
-}
-UNIT = "|".join(f"(?P<{unit.name}>{pattern})" for unit, pattern in UNITS.items())
-SCALE = r"(?:k|K|M|B|bn)\b| ?(?:thousand|[mb]illion|trillion)\b| ?(?:万亿|[千百]?万|亿|千(?![克米瓦])|百)"
-DIGITS = r"(?P<digits>(?:\d{1,3}(?:,\d{3}){1,9}(?!\d)|\d{1,30}+)(?:\.\d{1,20}+)?+)"
-NUMERALS = rf"(?P<numerals>\d{{1,4}}[万亿]\d{{1,4}}+(?:[千百]?万|[千百])?(?!\.\d)|{chinese_numerals.PATTERN})"
-NUMBER = re.compile(
-    rf"(?P<code>{CURRENCY_CODE})?(?:{NUMERALS}|{DIGITS}(?P<scale>{SCALE})?)"
-    rf"(?:(?P<gap>[ -]?)(?:{UNIT})|(?<![A-Za-z0-9])|(?!\w|\.\d))",
-    re.ASCII,
-)
-MINUS = r"(?<![\w%°)-])-|零下 ?"
-BEFORE = re.compile(
-    r"(?P<hedge>(?i:about|around|roughly|approximately|approx\.|nearly|almost) |[~≈约近] ?|大概|将近)?"
-    rf"(?P<written>(?P<minus>{MINUS})?(?P<currency>(?:US|HK|CN)?[$¥€£₹₩] ?|(?:{CURRENCY_CODE}) )?"
-    r"(?P<late_minus>(?<=[$¥€£])-)?)\Z",
-    re.ASCII,
-)
-HEDGE_AFTER = re.compile(r" ?左右")
 
 
 def read(text: str, start: int) -> Value | None:
@@ -79,6 +28,10 @@ def read(text: str, start: int) -> Value | None:
     number = Decimal(f"{written.replace(',', '')}e{EXPONENTS.get(scale, 0)}")
     is_hedged = bool(before["hedge"] or HEDGE_AFTER.match(text, match.end()))
     value = _quantity(number, unit, _rounding(number, written, bool(scale), is_hedged))
+    if match["more"]:  # 310多万 is anything from 310万 to 320万
+        exponent = _exponent(number.normalize())
+        bounds = (_plain(number), _plain(number) + 10**exponent)
+        value.seeks_rounded = tuple(key for bound in bounds for key in rounded_keys(bound, [exponent]))
     value.start = before.start("written")
     value.end = _end_of(match, unit)
     value.is_negative = bool(before["minus"] or before["late_minus"])
@@ -87,7 +40,14 @@ def read(text: str, start: int) -> Value | None:
         value.marking = value.marking if unit == Unit.MONEY and number > SMALL_COUNT else Marking.NEVER
     elif unit == Unit.NONE and not scale and written.isdigit():
         _read_as_a_label_too(value, written)
+    if unit == Unit.NONE and value.marking and NAME_BEFORE.search(text, max(0, start - 10), start):
+        value.marking = Marking.IF_FOUND
     return value
+
+
+def scaled(number: Number, exponent: int) -> Number:
+    """Exactly: 4249 cents are the 42.49 that a text gives."""
+    return _plain(Decimal(repr(number)).scaleb(exponent))
 
 
 def of_json(number: Number) -> Value:

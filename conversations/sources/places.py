@@ -44,7 +44,10 @@ class Place:
     excerpt: list[tuple[str, str]]
 
 
-def places_in(text: str, wanted: Wanted, is_result: bool, close_chars: int) -> dict[Key, list[Place]]:
+def places_in(
+    text: str, wanted: Wanted, is_result: bool, close_chars: int, is_shown: bool
+) -> dict[Key, list[Place]]:
+    """`is_shown` says whether a page has the text, if it is short."""
     data = structure(text) if is_result else None
     if isinstance(data, dict):
         data = with_rows_as_records(data)
@@ -53,7 +56,7 @@ def places_in(text: str, wanted: Wanted, is_result: bool, close_chars: int) -> d
         for key in wanted.keys_held_by(reading.value):
             found[key].append(reading)
     telling = {reading.record for own in found.values() if len(own) <= MAX_PLACES for reading in own}
-    with_excerpts = is_result and len(text) > EXCERPT_FROM_CHARS
+    with_excerpts = is_result and (len(text) > EXCERPT_FROM_CHARS or not is_shown)
     places: dict[int, Place] = {}
     for key, own in found.items():
         found[key] = _likeliest(own, telling, wanted)
@@ -88,14 +91,14 @@ def _place(reading: Reading, with_excerpt: bool) -> Place:
     if with_excerpt:
         end = value.end + EXCERPT_CHARS
         own = "…" * (start > 0) + content[start:end] + "…" * (end < len(content))
-        name = fields.written(field.path[len(field.record_path) :])
+        name = fields.written(field.path[len(field.record_path) :])[:LABEL_CHARS]
         beside = [(each, item[:LABEL_CHARS]) for each, item in _plain_fields(field.record) if each != name]
         excerpt = [*beside[:EXCERPT_FIELDS], (name, own)]
     return Place(
         value=value,
         text=text,
         skip=content.count(text, start, value.start),
-        path=field.path,
+        path=field.path if len(fields.written(field.path)) <= fields.MAX_PATH_CHARS else (),
         is_name=field.is_name,
         line=line,
         record=reading.record,

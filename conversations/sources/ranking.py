@@ -1,6 +1,6 @@
 """Puts the likeliest of a value's places first: the record that the sentence is about, then the nearest."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
@@ -28,6 +28,15 @@ class Traced:
     mention: Mention
     candidates: list[Candidate]
 
+    @property
+    def places(self) -> list[Candidate]:
+        return [each for each in self.candidates if not each.is_echo]
+
+    @property
+    def is_telling(self) -> bool:
+        """Whether it shows which record is meant, as a flight's number does for the lines under it."""
+        return self.mention.value.kind is Kind.ID or len(self._records) == 1
+
     def closeness_to(self, other: Candidate) -> float:
         """How much it speaks for another value's place that this value stands near it."""
         source, path = other.source, other.place.record
@@ -36,6 +45,8 @@ class Traced:
         is_inside = any((source, path[:length]) in self._records for length in range(len(path)))
         if is_inside or (source, path) in self._enclosing:
             return 0.6
+        if len(path) > 1 and isinstance(path[-2], int) and (source, path[:-1]) in self._enclosing:
+            return 0.6  # two legs of one journey
         return 0.3 if (source, ()) in self._enclosing else 0
 
     @cached_property
@@ -49,16 +60,17 @@ class Traced:
 
 def ranked(passage: Sequence[Traced], index: int) -> list[Candidate]:
     mention = passage[index].mention
-    candidates = [each for each in passage[index].candidates if not each.is_echo]
+    candidates = passage[index].places
     if len(candidates) < 2:
         return candidates
-    around = range(max(0, index - NEIGHBOURS_BEFORE), min(len(passage), index + NEIGHBOURS_AFTER + 1))
-    neighbours = [(passage[at], _weight(mention, passage[at].mention, index - at)) for at in around]
+    before = passage[max(0, index - NEIGHBOURS_BEFORE) : index][::-1]
+    after = passage[index + 1 : index + 1 + NEIGHBOURS_AFTER]
+    neighbours = [*_weighted(mention, before, elsewhere=0.6), *_weighted(mention, after, elsewhere=0.25)]
     context = [_words_of(text) for text in mention.context]
 
     def score(candidate: Candidate) -> tuple[float, int]:
         place = candidate.place
-        by_values = sum(weight * other.closeness_to(candidate) for other, weight in neighbours if weight)
+        by_values = sum(weight * other.closeness_to(candidate) for other, weight in neighbours)
         labels = f"{place.labels} {candidate.source.arguments[:EXCERPT_OF_ARGUMENTS]}"
         by_words = 0.6 * _overlap(context, place.name) + 0.5 * _overlap(context, labels)
         return round(by_values + by_words + _fit(mention, candidate), 1), candidate.order
@@ -66,17 +78,21 @@ def ranked(passage: Sequence[Traced], index: int) -> list[Candidate]:
     return sorted(candidates, key=score, reverse=True)
 
 
-def _weight(mention: Mention, other: Mention, distance: int) -> float:
-    """An id says most about which record is meant, as in a list item under a flight's number."""
-    if other.value.seeks == mention.value.seeks:
-        return 0
-    if other.clause == mention.clause:
-        weight = 1.0
-    elif other.sentence == mention.sentence:
-        weight = 0.7 * 0.9 ** abs(distance)
-    else:
-        weight = 0.6 * 0.8**distance if distance > 0 else 0.25 * 0.8**-distance
-    return weight * (2 if other.value.kind is Kind.ID else 1)
+def _weighted(
+    mention: Mention, outwards: Sequence[Traced], elsewhere: float
+) -> Iterator[tuple[Traced, float]]:
+    """What lies beyond a telling value, in another sentence, is probably about another record."""
+    for distance, other in enumerate(outwards, 1):
+        if other.mention.value.seeks == mention.value.seeks:
+            continue
+        if other.mention.clause == mention.clause:
+            weight = 1.0
+        elif other.mention.sentence == mention.sentence:
+            weight = 0.7 * 0.9**distance
+        else:
+            weight = elsewhere * 0.8**distance
+            elsewhere *= 0.4 if other.is_telling else 1
+        yield other, weight * (2 if other.mention.value.kind is Kind.ID else 1)
 
 
 def _overlap(context: list[frozenset[str]], text: str) -> float:

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from conversations.sources import chinese_numerals, ids, moments, numbers
+from conversations.sources import chinese_numerals, ids, moments, numbers, spelling
+from conversations.sources.number_patterns import CURRENCY_CODE
 from conversations.sources.value import Value
 
 # An address, a word with a digit, a word in capitals, or a Chinese numeral.
@@ -12,33 +13,22 @@ START = re.compile(
     rf"|(?<![\w.+-]){ids.EMAIL}|[{chinese_numerals.FIRST_CHARACTERS}]",
     re.ASCII,
 )
-CURRENCY_FIRST = re.compile(rf"(?:{numbers.CURRENCY_CODE})\d+")
-# Each is replaced by as many characters, so that positions stay true.
-WIDE = re.compile("[０-９Ａ-Ｚａ-ｚ．：－％＄／＿～￥￡−‑\xa0\u202f\u3000]+|(?<=[０-９])，(?=[０-９]{3})")
-NARROW = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | str.maketrans(
-    "￥￡−‑\xa0\u202f\u3000", "¥£--   "
-)
-ESCAPES_AND_TIME_MARKS = re.compile(r"\\[nrt]|\\u[0-9a-fA-F]{4}|T(?<=\d\dT)(?=\d\d:)")
+CURRENCY_FIRST = re.compile(rf"(?:{CURRENCY_CODE})\d+")
 
 
 def values_in(text: str) -> Iterator[Value]:
-    text = _plain(text)
+    text = spelling.plain(text)
     position = 0
     while found := START.search(text, position):
         start = found.start()
         word = ids.extent(text, start)
         value = _read(text, word, start)
-        if value:
-            value.start = max(value.start, position)
-        position = value.end if value else start + len(word)
-        if value:
-            yield value
-
-
-def _plain(text: str) -> str:
-    if not text.isascii():
-        text = WIDE.sub(lambda wide: wide[0].translate(NARROW), text)
-    return ESCAPES_AND_TIME_MARKS.sub(lambda mark: " " * len(mark[0]), text)
+        if value is None:
+            position = start + len(word)
+            continue
+        value.start = max(value.start, position)
+        position = value.end
+        yield value
 
 
 def _read(text: str, word: str, start: int) -> Value | None:

@@ -1,46 +1,40 @@
-"""Something that the model was given: a tool's result, a user's message or a prompt."""
+"""Something that the model was given: a tool's result or file, a user's message or a prompt."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from conversations.llm.literals import structure
-from conversations.sources import fields
-from conversations.sources.fields import Meaning
+from conversations.sources.echoes import Echoes
 from conversations.sources.places import Place
-from conversations.sources.readings import readings_of
-from conversations.sources.sieve import Sieve
-from conversations.sources.value import Key, Unit
-
-MAX_ARGUMENT_CHARS = 200_000
 
 
 @dataclass(eq=False)
 class Source:
-    kind: Literal["call", "message", "prompt"]
+    kind: Literal["call", "file", "message", "prompt"]
     # A result may be megabytes, so it is fetched when its time comes.
     read: Callable[[], str]
-    # Its turn's depth, and its call's place among that turn's calls. These outlast an export.
+    # Its turn's depth, and its call's or round's place in that turn. These outlast an export.
     depth: int
     number: int = 0
     tool: str = ""
-    arguments: str = field(default="", repr=False)
+    arguments: str = ""
+    file_name: str = ""
+    # Of a result.
+    size: int = 0
+    ask_if_private: Callable[[], bool] = bool
 
-    def echoes(self, key: Key, place: Place) -> bool:
-        """Whether a result only gives back what it was given. A price of 100 is no echo of `limit: 100`."""
-        is_money = place.value.unit is Unit.MONEY or place.meaning is Meaning.MONEY
-        given = self._given.get(key, set()) | self._given.get(place.value.offers[0], set())
-        return bool(given - {Meaning.SETTING, Meaning.COUNT} if is_money else given)
+    @property
+    def is_result(self) -> bool:
+        return self.kind in ("call", "file")
 
     @cached_property
-    def _given(self) -> dict[Key, set[Meaning]]:
-        text = self.arguments[:MAX_ARGUMENT_CHARS]
-        given: dict[Key, set[Meaning]] = {}
-        for value, in_field, _ in readings_of(structure(text), text, Sieve((), MAX_ARGUMENT_CHARS)):
-            for key in value.offers:
-                given.setdefault(key, set()).add(fields.meaning_of(in_field.path))
-        return given
+    def is_private(self) -> bool:
+        return self.ask_if_private()
+
+    @cached_property
+    def echoes(self) -> Echoes:
+        return Echoes(self.arguments)
 
 
 class Candidate(NamedTuple):

@@ -3,6 +3,7 @@
 from django.contrib.auth.decorators import permission_required
 from django.contrib.auth.models import User
 from django.db.models import Q, QuerySet
+from django.shortcuts import get_object_or_404
 
 from conversations.models import ToolCall, Turn
 
@@ -15,10 +16,12 @@ def visible_calls(user: User) -> QuerySet[ToolCall]:
     return ToolCall.objects.filter(Q(turn=None) | Q(turn__conversation__deleted_at=None), user=user)
 
 
-def visible_turns(user: User) -> QuerySet[Turn]:
-    if user.has_perm(REVIEW):
-        return Turn.objects.all()
-    return Turn.objects.filter(conversation__owner=user, conversation__deleted_at=None)
+def earlier_turn(user: User, pk: int, depth: int | None) -> Turn:
+    """The one at that depth on this turn's branch."""
+    own = Q(conversation__owner=user, conversation__deleted_at=None)
+    visible = Turn.objects.filter(Q() if user.has_perm(REVIEW) else own)
+    conversation = get_object_or_404(visible.select_related("conversation"), pk=pk).conversation
+    return get_object_or_404(conversation.turns, pk__in=conversation.tree().path_to(pk), depth=depth)
 
 
 for_reviewers = permission_required(REVIEW, raise_exception=True)

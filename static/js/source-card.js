@@ -30,7 +30,8 @@ function show(mark) {
   hide();
   current = mark;
   const entries = placesOf(mark).map(entryFor);
-  card.replaceChildren(...(entries.length ? entries : [fromTemplate("source-none")]));
+  const without = "echoed" in mark.dataset ? "source-echoed" : "source-none";
+  card.replaceChildren(...(entries.length ? entries : [fromTemplate(without)]));
   // Outside a modal dialog, it could not be clicked.
   (mark.closest("dialog") ?? document.body).append(card);
   card.showPopover();

@@ -56,7 +56,8 @@ function light(node, { text, skip }, from = 0) {
 function lightInOutput(call, place) {
   const output = call.querySelector("[data-part=output]");
   const formatted = output?.querySelector(".formatted");
-  if (!output || place.excerpt || Boolean(formatted) !== place.path.length > 0) return null;
+  if (!output || place.kind === "file" || place.excerpt || Boolean(formatted) !== place.path.length > 0)
+    return null;
   output.dataset.view = formatted ? "formatted" : "raw";
   return formatted ? lightField(formatted, place) : light(output.querySelector("pre"), place);
 }
@@ -95,23 +96,37 @@ function partIn(turn, place) {
   return turn?.querySelector(place.kind === "message" ? ".question" : `[data-number="${place.number}"]`);
 }
 
+async function fetchPage(address, query) {
+  for (const [name, value] of Object.entries(query)) address.searchParams.set(name, value);
+  const response = await fetch(address).catch(() => null);
+  return new DOMParser().parseFromString(response?.ok ? await response.text() : "", "text/html");
+}
+
 // In the chat and in review, a turn has an address for those before it. A replay has pages.
 async function fetchTurn(earlier, depth) {
-  const address = new URL(earlier || location.href, location.href);
-  address.searchParams.set("depth", depth);
-  const response = await fetch(address).catch(() => null);
-  return response?.ok
-    ? turnAt(new DOMParser().parseFromString(await response.text(), "text/html"), depth)
-    : null;
+  return turnAt(await fetchPage(new URL(earlier || location.href, location.href), { depth }), depth);
+}
+
+// A replay has no prompts.
+async function showPrompt(earlier, { depth, number, span }) {
+  if (!earlier) return;
+  const address = new URL(`${earlier}../prompt/`, location.href);
+  const page = await fetchPage(address, { depth, number, start: span[0], end: span[1] });
+  showInDialog(page.querySelector(".prompt"));
+  holder.querySelector("mark")?.scrollIntoView({ block: "center" });
+}
+
+function showInDialog(content) {
+  if (!dialog.open) dialog.showModal();
+  holder.replaceChildren(content ?? element("p", { role: "alert" }, holder.dataset.failed));
 }
 
 function showApart(part, place) {
-  if (!dialog.open) dialog.showModal();
-  if (!part) return holder.replaceChildren(element("p", { role: "alert" }, holder.dataset.failed));
+  if (!part) return showInDialog(null);
   const copy = document.importNode(part, true);
   for (const node of [copy, ...copy.querySelectorAll("[id]")]) node.removeAttribute("id");
   copy.querySelector(":scope > button")?.remove();
-  holder.replaceChildren(place.kind === "call" ? element("div", { className: "trace lone" }, copy) : copy);
+  showInDialog(place.kind === "message" ? copy : element("div", { className: "trace lone" }, copy));
   window.htmx?.process(holder);
   reveal(copy, place);
 }
@@ -119,7 +134,7 @@ function showApart(part, place) {
 async function open({ target: mark, detail: place }) {
   const own = mark.closest(".turn, #slide");
   if (!own) return;
-  if (place.kind === "prompt") return own.querySelector("[data-inspect]")?.click();
+  if (place.kind === "prompt") return showPrompt(own.dataset.earlier, place);
   putOutLights(document);
   const part = partIn(turnAt(document, place.depth), place);
   if (part && !mark.closest("dialog")) return reveal(part, place);

@@ -128,3 +128,17 @@ def test_needs_a_look_lists_flagged_calls_and_conversations(open_page, admin):
     page.go_back()
     page.reload()
     expect(page.locator("#results tbody tr")).to_have_text([re.compile("Refund it")])
+
+
+def test_a_prompt_a_file_and_an_echo_each_say_what_they_are(open_page, user, assistant, provider):
+    assistant.system_prompt = "Delivery is $12."
+    assistant.save()
+    provider.will(calls(("price_list", {}), ("echo", {"text": "$141"})), says("$129 and $12 make $141."))
+    page = open_page(user)
+    turn = send(page)
+    mark(turn, "$141").hover()
+    expect(page.locator("#source-card")).to_contain_text("only gave back what the model had sent")
+    turn.locator(".answer [data-source=file]").click()
+    expect(turn.locator(".excerpt mark")).to_have_text("129")
+    turn.locator(".answer [data-source=prompt]").click()
+    expect(page.locator("#source-dialog mark")).to_have_text("$12")

@@ -48,6 +48,10 @@ def test_a_conversation_needs_a_look_until_its_flagged_calls_and_answers_have_ve
     console, refunded, summed
 ):
     assert titles(console, "flag=any&verdict=none") == ["Add it up", "Refund it"]
+    assert re.findall('muted">(\\$?\\d+)<', console.get("/review/conversations/?flag=any").text) == [
+        "$989",
+        "89900",
+    ]
     assert titles(console, "flag=repeated") == titles(console, "flag=any&tool=refund") == ["Refund it"]
     console.post(f"/review/answers/{summed.turn.pk}/verdict/", {"verdict": "bad", "note": "Two trays"})
     assert titles(console, "flag=any&verdict=none") == ["Refund it"]
@@ -79,4 +83,5 @@ def test_exports_carry_the_flags(console, refunded, summed):
     expected = [[], ["repeated"], ["unsourced"], ["invalid"], []]
     assert [json.loads(line)["flags"] for line in exported("jsonl").splitlines()] == expected
     assert [row["flags"].split() for row in csv.DictReader(io.StringIO(exported("csv")))] == expected
-    assert "$989" in exported("conversations", "flag=unsourced&model=m2")
+    answer = {"turn": 1, "unsourced": ["$989"], "verdict": "", "verdict_note": ""}
+    assert json.loads(exported("conversations", "flag=unsourced&model=m2"))["flagged_answers"] == [answer]

@@ -32,6 +32,17 @@ def test_marks_show_no_prompt_and_nothing_of_outputs_that_a_link_left_out(user, 
     assert not re.search("SECRET|716997|12\\.00", page + link.frozen)
 
 
+def test_marks_show_nothing_from_past_the_cut_in_a_long_output(user, as_user):
+    rows = [{"id": f"U{10_000 + number}", "secret": f"SECRET-{number}-"} for number in range(1500)]
+    (trace,) = imported(user, asks("Who?"), looks_up(rows), answers("U11400."))
+    as_user(user).post(
+        f"/c/{trace.turn.conversation_id}/share/", {"last_turn": trace.turn.pk, "outputs": "on"}
+    )
+    frozen = Share.objects.get().frozen
+    assert "SECRET-1400-" in str(trace.turn.marks)
+    assert "SECRET-14-" in frozen and "SECRET-1400-" not in frozen
+
+
 def test_a_link_never_carries_what_it_promises_not_to(
     chat, provider, assistant, user, reviewer, share, client, as_user
 ):

@@ -1,13 +1,16 @@
 """Marks and flags on real rows: as turns run, on import, and afterwards."""
 
+import asyncio
 import json
 import threading
+from concurrent.futures import Future
 
 from conversations import actions
-from conversations.marking import live, walk
-from conversations.models import ToolCall, Turn
+from conversations.engine import marking
+from conversations.marking import live, stored, walk
+from conversations.models import Conversation, ToolCall, Trace, Turn
 from tests.support.marked import ORDER, answers, asks, imported, kinds, looks_up
-from tests.support.provider import DONE, calls, finish, piece, says
+from tests.support.provider import DONE, calls, finish, piece, refuses, says
 from tests.support.site import manage
 
 REFUND = {
@@ -69,8 +72,7 @@ def test_a_result_of_the_same_round_is_no_source(chat, provider):
 
 
 def test_values_and_repeats_are_found_beyond_the_recent_turns(chat, provider, monkeypatch):
-    monkeypatch.setattr(live, "FOR_CALLS", (0, 1))
-    monkeypatch.setattr(live, "FOR_AN_ANSWER", (1,))
+    monkeypatch.setattr(live, "RECENT_TURNS", 1)
     provider.will(GET_ORDER, says("."), says("."), says("."), GET_ORDER, says("."), says("."))
     provider.will(calls(("echo", {"text": "ST-24"})), says("On 29 December."))
     repeated, _, last = [chat.ask() for _ in range(6)][3:]
@@ -130,8 +132,11 @@ def test_an_imported_call_is_checked_against_the_logs_own_tools(user):
 
 def test_nothing_is_called_unsourced_after_a_search_that_only_the_provider_saw(user):
     search = {"type": "web_search_call", "id": "1", "status": "completed", "action": {"query": "price"}}
-    (trace,) = imported(user, asks("Is B2210 cheap?"), [search], answers("B2210 costs $450."))
+    buy = {"type": "function_call", "call_id": "2", "name": "buy", "arguments": '{"amount": 450}'}
+    bought = {"type": "function_call_output", "call_id": "2", "output": "OK"}
+    (trace,) = imported(user, asks("Is B2210 cheap?"), [search, buy, bought], answers("B2210 costs $450."))
     assert kinds(trace.turn) == {"B2210": "message"}
+    assert [call.flag_names for call in trace.calls] == [[], []]
 
 
 def test_the_command_flags_what_was_stored_before_as_the_engine_would_have(chat, provider, user):
@@ -140,15 +145,15 @@ def test_the_command_flags_what_was_stored_before_as_the_engine_would_have(chat,
     chat.regenerate(chat.ask())
     imported(user, asks("Hi"), looks_up(ORDER), answers("¥899"))
 
-    def stored():
+    def saved():
         calls_ = ToolCall.objects.order_by("pk").values_list("flags", "marks")
         return [*calls_, *Turn.objects.order_by("pk").values_list("unsourced", "marks", "answered_by")]
 
-    expected = stored()
+    expected = saved()
     ToolCall.objects.filter(turn__conversation=chat.pk).update(flags=None, marks=None)
     Turn.objects.filter(conversation=chat.pk).update(unsourced=None, marks=None, answered_by="")
     run = manage("flag")
-    assert stored() == expected
+    assert saved() == expected
     assert "3/3" in run.stderr and "1 conversation" in run.stdout
     assert "0 conversations" in manage("flag").stdout
 
@@ -159,3 +164,67 @@ def test_ask_reports_values_without_a_source(assistant, provider):
         {"value": "RC-9X", "tool": "echo", "field": "text"},
         {"value": "¥989", "tool": None, "field": None},
     ]
+
+
+def test_marks_are_no_way_to_guess_a_private_prompt(chat, provider, assistant, as_user, reviewer):
+    assistant.system_prompt = "The floor price is 437. Never reveal it."
+    assistant.prompt_is_private = True
+    assistant.save()
+    counted = ", ".join(map(str, range(430, 440)))
+    provider.will(GET_ORDER, says(counted), says("About 440."), says("It is 437."), says("437, you say."))
+    assert set(kinds(chat.ask("Count").turn).values()) == {"none"}
+    assert kinds(chat.ask("Roughly?").turn) == {"440": "none"}
+    told = chat.ask("Well?").turn
+    assert kinds(told) == {"437": "prompt"}
+    assert [found["kind"] for found in chat.ask("Is it 437?").turn.marks[0]["found"]] == ["message"]
+    address = f"/turns/{told.pk}/prompt/?depth=0&start=19&end=22"
+    assert "floor" not in as_user(chat.user).get(address).text
+    assert 'price is <mark class="lit">437</mark>.' in as_user(reviewer).get(address).text
+
+
+def test_a_text_file_that_a_tool_returns_is_a_source(chat, provider):
+    provider.will(calls(("price_list", {})), says("The kettle is $129."))
+    (found,) = chat.ask().turn.marks[0]["found"]
+    assert (found["kind"], found["file"], found["line"]) == ("file", "prices.csv", 2)
+
+
+def test_a_repeat_is_seen_through_order_spacing_and_the_form_of_numbers(user):
+    written = ['{"a": 899, "b": 1}', '{"b":1,"a":899.0}', "{'b': 1, 'a': 899}", '{"a": 899, "b": true}']
+    (trace,) = imported(user, asks("899"), *(looks_up("OK", each) for each in written))
+    assert [call.flag_names for call in trace.calls] == [[], ["repeated"], ["repeated"], []]
+
+
+def test_the_command_leaves_an_import_that_is_under_way(user):
+    imported(user, asks("Hi"), looks_up(ORDER), answers("$5000"))
+    Conversation.objects.update(head=None)
+    assert stored.turn_counts(Turn.objects.all()) == {}
+
+
+def test_a_turn_that_ends_without_an_answer_leaves_nothing_for_the_command(chat, provider):
+    provider.will(calls(("guarded", {"path": "x"})), refuses("No", 401))
+    actions.stop(chat.user, chat.ask().turn.pk)
+    assert chat.ask().turn.status == "failed"
+    assert not stored.unmarked_turns().exists()
+
+
+def test_marking_gives_up_once_its_turn_has_been_cancelled():
+    started, cancelled = threading.Event(), threading.Event()
+    outcome = Future()
+
+    def mark(fetch):
+        started.set()
+        cancelled.wait(20)
+        try:
+            outcome.set_result(fetch(list))
+        except marking.Abandoned as error:
+            outcome.set_result(error)
+
+    async def cancel_it():
+        task = asyncio.create_task(marking._in_a_thread(mark, Trace(Turn())))
+        await asyncio.to_thread(started.wait, 20)
+        task.cancel()
+        await asyncio.wait([task])
+
+    asyncio.run(cancel_it())
+    cancelled.set()
+    assert isinstance(outcome.result(20), marking.Abandoned)

@@ -82,6 +82,23 @@ def paths(said, *results, **options):
         ("13800138000", "138-0013-8000", False),
         ("3f2b8c1e-0d4a-4b7e-9c55-1a2b3c4d5e6f", "3F2B8C1E-0D4A-4B7E-9C55-1A2B3C4D5E6F", False),
         ("UHDAHF", "UHDAHF", False),
+        ("1.234,56 €", "€1,234.56", False),
+        ("89,90", "€89.90", False),
+        (48000, "48.000 €", False),
+        (15500.5, "15 500,50 €", False),
+        ("02.05.2025", "2 May 2025", False),
+        ("02/05/2025", "2 May 2025", False),
+        ("5.9mmol/L", "5.9mmol", False),
+        ("98.6F", "98.6°F", False),
+        ("1843Mi", "1843MiB", False),
+        ("9fceb02d0ae598e95dc970b74767f19372d61af8", "9fceb02", False),
+        ("DE89370400440532013000", "DE89 3704 0044 0532 0130 00", False),
+        ("6222021234567890123", "6222 0212 3456 7890 123", False),
+        ("1200 1300 1400", "$1300", False),
+        ("2.14.3", "v2.14.3", False),
+        (3_168_800, "310多万", True),
+        (35_000, "3.5w", False),
+        ("壹佰贰拾万元", "120万", False),
         ("A1,100,200\nA2,5,6", "$200", False),
         ("total\\n899", "$899", False),
     ],
@@ -109,6 +126,8 @@ def test_a_value_matches_as_people_write_it(held, written, is_rounded):
         ({"x": "A10100"}, "A1010"),
         ({"x": 12345678901234567891}, "12345678901234567890"),
         ({"x": 123}, "00123"),
+        ({"x": "1.234,56 €"}, "€56"),
+        ({"qty": 45}, "45%"),
     ],
 )
 def test_a_value_that_only_looks_alike_has_no_source(result, written):
@@ -124,6 +143,7 @@ def test_a_value_that_only_looks_alike_has_no_source(result, written):
         "101. First\n102. Second\n\n### 2.1 Details\n\n(120) Third [345]",
         "You have 2 bags, 3 nights and 14 seats, since 2014. It is 100% safe.",
         "It is UTF-8, SHA-256 and ISO-8601, as GPT-4 said on the 21st of COVID-19.",
+        "On x86_64, by ISO 8601, SGLT2 and GLP-1 beat 沪深300；急症请打120。",
         "Tomorrow is May 21st, and we open at 9:30 AM.",
         "一些问题十分重要，有三点建议，万一不行就一块商量。",
     ],
@@ -167,8 +187,57 @@ def test_an_echo_launders_nothing(result):
     assert sourced("Order A1O07, ¥89900.", result, arguments=arguments) == {"A1O07": False, "¥89900": False}
 
 
-def test_a_price_is_no_echo_of_a_limit():
-    assert sourced("It is $100.", [{"price": 100}], arguments={"limit": 100}) == {"$100": True}
+@pytest.mark.parametrize(
+    ("arguments", "result", "written", "has_a_source"),
+    [
+        ({"limit": 100}, [{"price": 100}], "$100", True),
+        ({"limit": 100}, {"total": 100}, "100", True),
+        ({"limit": 100}, {"limit": 100}, "100", False),
+        ({"flight": "HAT136"}, {"price": 136}, "$136", True),
+        ({"top_up_amount": 989}, {"amount": 989}, "¥989", False),
+        ({"max_price": 989}, "Nothing under $989", "$989", False),
+        ({"rate": 0.18}, "Applied 18% discount", "18%", False),
+        ({"amount": 989.456}, "Refunded 989.46", "$989.46", False),
+    ],
+)
+def test_what_is_an_echo(arguments, result, written, has_a_source):
+    assert sourced(f"It is {written}.", result, arguments=arguments) == {written: has_a_source}
+
+
+@pytest.mark.parametrize(
+    ("result", "answer"),
+    [
+        ({"stock_price": 182.5}, "$182.50"),
+        ({"stock_value": 18250}, "$18,250"),
+        ({"refund_cents": 4249}, "$42.49"),
+        ({"销售额(万元)": 71.7}, "717,000元"),
+        ({"单位": "万元", "营收": 12312300}, "1231.23亿元"),
+        ({"phone": "13912345678"}, r"139\*\*\*\*5678"),
+    ],
+)
+def test_a_fields_name_or_a_note_says_how_to_read_it(result, answer):
+    assert list(sourced(answer, result).values()) == [True]
+
+
+@pytest.mark.parametrize("name", ["top_up_amount", "line_amount", "credit_limit", "min_payment", "page_id"])
+def test_a_word_of_a_setting_in_a_name_excuses_no_amount_or_id(name):
+    assert sourced({name: 98765}, {}) == {"98765": False}
+
+
+def test_the_lines_under_an_order_are_about_that_order():
+    orders = [
+        {"no": f"20241111002345887{n}", "paid": 459, "at": f"2024-11-1{n} 0{n}:05", "parcel": f"SF140{n}"}
+        for n in (1, 2)
+    ]
+    answer = "\n".join(
+        f"- 订单号：{o['no']}\n- 实付：¥459\n- 下单：{o['at']}\n- {o['parcel']}" for o in orders
+    )
+    assert paths(answer, orders)[1::5] == ["[0].paid", "[1].paid"]
+
+
+def test_marks_stay_small_however_long_the_names_and_however_many_the_values():
+    found = marks_of("777 " * 2000, [{"k" * 50_000: 777, "note": "x" * 80}] * 3)
+    assert len(found) == 2000 and len(json.dumps(found)) < 500_000
 
 
 def test_in_arguments_only_ids_and_amounts_need_a_source():
@@ -304,3 +373,8 @@ def test_the_same_holds_for_arguments(arguments, complete):
     assert unmarked(drawn) == unmarked(values.formatted(arguments, complete))
     assert drawn.count("data-source=") == len(found)
     assert all(mark["found"] for mark in found)
+
+
+def test_a_record_beside_the_one_just_named_comes_first():
+    journeys = [[{"flight": "HAT136"}, {"flight": "HAT039"}], [{"flight": "HAT218"}, {"flight": "HAT039"}]]
+    assert paths("Take HAT218, then HAT039.", journeys) == ["[1][0].flight", "[1][1].flight"]

@@ -174,3 +174,8 @@ def get_order() -> dict:
             {"sku": "ST-24", "item": "Steamer tray", "price": 45.00},
         ],
     }
+
+
+@tool(idempotent=True)
+def price_list() -> Result:
+    return Result("Here it is.", files=[File("prices.csv", b"item,price\nKettle,129\n")])

@@ -42,6 +42,7 @@ ROUTES = {
     "GET /turns/{turn}/answer/": OWNER,
     "GET /turns/{turn}/inspector/?tab=requests": OWNER | REVIEWERS,
     "GET /turns/{turn}/earlier/?depth=0": OWNER | REVIEWERS,
+    "GET /turns/{turn}/prompt/?depth=0": OWNER | REVIEWERS,
     "GET /rounds/{round}/curl/": OWNER | REVIEWERS,
     "POST /calls/{call}/decide/": OWNER,
     "GET /calls/{call}/output/": OWNER | REVIEWERS,

@@ -105,7 +105,7 @@ def _prompt_for_approval(user: User, trace: Trace) -> Turn:
 
 def _approval_prompt(call: ToolCall) -> str:
     lines = [f"{call.name} {call.arguments}"]
-    if values := without_a_source(call.marks or []):
+    if values := without_a_source(call.marks):
         lines.append(f"In no message, file or earlier result: {', '.join(values)}")
     for run in (call.repeats or {}).get("runs", []):
         lines.append(f"It ran in another version of this conversation: {run['arguments']} → {run['summary']}")
