@@ -40,9 +40,9 @@ def read(word: str, start: int) -> Value | None:
     return Value(start, start + len(word), Kind.ID, _marking(word), keys, keys + _parts(word), unit)
 
 
-def read_tail(text: str, word: str, start: int) -> Value | None:
+def read_tail(text: str, word: str, start: int, since: int) -> Value | None:
     """The card "ending in 4230"."""
-    if len(word) == 4 and word.isdigit() and TAIL_BEFORE.search(text, max(0, start - 12), start):
+    if len(word) == 4 and word.isdigit() and TAIL_BEFORE.search(text, max(since, start - 12), start):
         keys = (("tail", word), word, int(word))
         return Value(start, start + 4, Kind.ID, Marking.ALWAYS, keys, keys, Unit.LABEL)
     return None

@@ -51,14 +51,14 @@ PART_OF_DAY = re.compile(r"(?:(?P<early>凌晨|清晨|早上|早晨|上午)|中�
 MAY_BE_ONE = re.compile(r"\d{1,4}(?:[-/.:]\d|st|nd|rd|th|[ -]?(?:[adfjmnops]|[年月点时]))|[^\d]", FLAGS)
 
 
-def read(text: str, start: int) -> Value | None:
-    """`start` is at the first digit. The value may begin earlier, with a month or a part of the day."""
-    if text[start - 1 : start] == " " and (value := _date_after_its_month(text, start)):
+def read(text: str, start: int, since: int) -> Value | None:
+    """`start` is at the first digit. A month or a part of the day may stand between `since` and it."""
+    if text[start - 1 : start] == " " and (value := _date_after_its_month(text, start, since)):
         return value
     if not MAY_BE_ONE.match(text, start):
         return None
     for pattern in TIMES:
-        if (match := pattern.match(text, start)) and (value := _time(text, match)):
+        if (match := pattern.match(text, start)) and (value := _time(text, match, since)):
             return value
     for pattern in DATES:
         if (match := pattern.match(text, start)) and (value := _date(start, match.end(), match.groupdict())):
@@ -71,8 +71,8 @@ def day_keys(month: int, day: int) -> tuple[Key, ...]:
     return (("date", month, day), ("date", month, 0)) if 1 <= month <= 12 and day <= 31 else ()
 
 
-def _date_after_its_month(text: str, start: int) -> Value | None:
-    before = MONTH_BEFORE.search(text, max(0, start - 14), start)
+def _date_after_its_month(text: str, start: int, since: int) -> Value | None:
+    before = MONTH_BEFORE.search(text, max(since, start - 14), start)
     after = before and AFTER_A_MONTH.match(text, start)
     if not (before and after):
         return None
@@ -96,9 +96,9 @@ def _date(start: int, end: int, parts: dict[str, str | None]) -> Value | None:
     return Value(start, end, Kind.DATE, marking, offers[::2], offers, detail=year)
 
 
-def _time(text: str, match: re.Match[str]) -> Value | None:
+def _time(text: str, match: re.Match[str], since: int) -> Value | None:
     parts = match.groupdict()
-    before = PART_OF_DAY.search(text, max(0, match.start() - 3), match.start())
+    before = PART_OF_DAY.search(text, max(since, match.start() - 3), match.start())
     if not (parts["hour"].isascii() or parts.get("minute") or before):  # 三点 also means three points
         return None
     hour = to_int(parts["hour"])

@@ -13,11 +13,11 @@ LEAST_FIGURE = 100
 YEARS = range(1900, 2101)
 
 
-def read(text: str, start: int) -> Value | None:
-    """`start` is at the first digit. The value may begin earlier, with a sign or a currency."""
+def read(text: str, start: int, since: int) -> Value | None:
+    """`start` is at the first digit. A sign or a currency may stand between `since` and it."""
     if (match := NUMBER.match(text, start)) is None:
         return None
-    before = BEFORE.search(text, max(0, start - 20), start)
+    before = BEFORE.search(text, max(since, start - 20), start)
     assert before  # every part of it is optional
     unit = Unit.__members__.get(match.lastgroup or "", Unit.NONE)
     scale = (match["scale"] or "").strip()
@@ -40,7 +40,7 @@ def read(text: str, start: int) -> Value | None:
         value.marking = value.marking if unit == Unit.MONEY and number > SMALL_COUNT else Marking.NEVER
     elif unit == Unit.NONE and not scale and written.isdigit():
         _read_as_a_label_too(value, written)
-    if unit == Unit.NONE and value.marking and NAME_BEFORE.search(text, max(0, start - 10), start):
+    if unit == Unit.NONE and value.marking and NAME_BEFORE.search(text, max(since, start - 10), start):
         value.marking = Marking.IF_FOUND
     return value
 

@@ -22,20 +22,19 @@ def values_in(text: str) -> Iterator[Value]:
     while found := START.search(text, position):
         start = found.start()
         word = ids.extent(text, start)
-        value = _read(text, word, start)
+        value = _read(text, word, start, since=position)
         if value is None:
             position = start + len(word)
             continue
-        value.start = max(value.start, position)
         position = value.end
         yield value
 
 
-def _read(text: str, word: str, start: int) -> Value | None:
+def _read(text: str, word: str, start: int, since: int) -> Value | None:
     if word[0].isascii() and word[0].isalpha():
-        amount = numbers.read(text, start) if CURRENCY_FIRST.fullmatch(word) else None
+        amount = numbers.read(text, start, since) if CURRENCY_FIRST.fullmatch(word) else None
         return amount or ids.read(word, start)
-    value = ids.read_tail(text, word, start) or moments.read(text, start)
+    value = ids.read_tail(text, word, start, since) or moments.read(text, start, since)
     if not value and (len(word) < 3 or ids.NUMBER_LIKE.fullmatch(word)):
-        value = numbers.read(text, start)
+        value = numbers.read(text, start, since)
     return value or ids.read(word, start)
