@@ -1,6 +1,6 @@
 """The dashboard's figures. Each carries the query that lists its calls."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from datetime import datetime, timedelta
 from decimal import Decimal
 from itertools import pairwise
@@ -47,10 +47,19 @@ def over_time(log: LogFilter) -> ChartLayout:
     return ChartLayout(chart)
 
 
-def by_tool(log: LogFilter) -> list[Json]:
-    tools: Any = (
-        log.calls().values("name").annotate(calls=Count("pk"), failed=FAILED).order_by("-calls", "name")
-    )
+def counts(log: LogFilter) -> list[Json]:
+    """For each tool and model. `checked` calls have had their flags set, and `unchecked` ones are due to."""
+    due = Count("pk", filter=Q(flags=None, turn__isnull=False))
+    pairs: Any = log.calls().values("name", "model")
+    return list(pairs.annotate(calls=Count("pk"), failed=FAILED, checked=Count("flags"), unchecked=due))
+
+
+def by_tool(log: LogFilter, pairs: list[Json]) -> list[Json]:
+    sums: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    for pair in pairs:
+        sums[pair["name"]].update(calls=pair["calls"], failed=pair["failed"])
+    tools: list[Json] = [{"name": name, **sums[name]} for name in sorted(sums)]
+    tools.sort(key=lambda tool: -tool["calls"])
     durations = _percentiles(log)
     return [
         tool

@@ -1,7 +1,6 @@
 """How often each flag is raised, by tool and by model. Each rate carries the query that lists its calls."""
 
 from collections import Counter, defaultdict
-from typing import Any
 
 from django.db.models import Count, Q
 
@@ -12,17 +11,19 @@ from conversations.review.filters import EMPTY, LogFilter
 MAX_ROWS = 50
 
 
-def of(log: LogFilter) -> Json:
-    """Calls that were stored before there were flags are counted apart, never as unflagged."""
-    calls = log.calls().exclude(turn=None)
-    groups: list[Any] = list(calls.values_list("name", "model", "flags").annotate(Count("pk")))
+def of(log: LogFilter, pairs: list[Json]) -> Json:
+    """`pairs` are the dashboard's counts. Calls from before there were flags never count as unflagged."""
     by_tool: defaultdict[str, Counter[str]] = defaultdict(Counter)
     by_model: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    for tool, model, flags, count in groups:
-        if flags is not None:
-            counted = dict.fromkeys(["calls", *Flag(flags).names], count)
-            by_tool[tool].update(counted)
-            by_model[model].update(counted)
+    flagged_calls = log.calls().filter(flags__gt=0).values_list("name", "model", "flags")
+    for tool, model, flags, count in flagged_calls.annotate(Count("pk")):
+        counted = dict.fromkeys(Flag(flags or 0).names, count)
+        by_tool[tool].update(counted)
+        by_model[model].update(counted)
+    for pair in (pair for pair in pairs if pair["checked"]):
+        by_model[pair["model"]].update(calls=pair["checked"])
+        if pair["name"] in by_tool:
+            by_tool[pair["name"]].update(calls=pair["checked"])
     answers = log.turns().exclude(answered_by="").values_list("answered_by")
     for model, count, flagged in answers.annotate(
         Count("pk"), flagged=Count("pk", filter=Q(unsourced__gt=0))
@@ -30,11 +31,9 @@ def of(log: LogFilter) -> Json:
         by_model[model].update(answers=count, flagged_answers=flagged)
     return {
         "names": list(LABELS),
-        "tools": _rows(
-            log, "tool", {name: counts for name, counts in by_tool.items() if counts.keys() - {"calls"}}
-        ),
+        "tools": _rows(log, "tool", by_tool),
         "models": _rows(log, "model", by_model),
-        "unchecked": sum(count for _, _, flags, count in groups if flags is None),
+        "unchecked": sum(pair["unchecked"] for pair in pairs),
     }
 
 

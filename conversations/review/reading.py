@@ -1,13 +1,11 @@
 """Every conversation, whole, whether or not it made a call; and what users said of the answers."""
 
 import uuid
-from collections import defaultdict
 from collections.abc import Iterator
-from itertools import chain
 
 from django import forms
 from django.core.paginator import Paginator
-from django.db.models import Count, Exists, Min, OuterRef, Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.utils.translation import gettext_lazy as _
@@ -16,17 +14,16 @@ from django.views.decorators.http import require_POST
 from conversations.llm.request import Json
 from conversations.llm.text import clean
 from conversations.models import Conversation, Message, ToolCall, Trace, Turn
-from conversations.models.flags import Flag, stored_values_with
 from conversations.presenters.turn import TurnPresenter
-from conversations.review import verdicts
+from conversations.review import conversation_rows, verdicts
 from conversations.review.filters import LogFilter
-from conversations.sources.marks import without_a_source
 from conversations.web.access import for_reviewers
 from conversations.web.http import Request, number
 
 ROWS_PER_PAGE = 50
 RATINGS_PER_PAGE = 25
 TURNS_PER_PAGE = 30
+LATEST_CONVERSATIONS = 1000
 MAX_PAGE = 10**6
 
 
@@ -64,20 +61,22 @@ class FeedbackFilter(forms.Form):
 def conversations(request: Request) -> HttpResponse:
     log = _period_and_people(request)
     own = ConversationFilter(request.GET)
-    found = (
-        _narrowed(log.conversations(), own.cleaned_data) if own.is_valid() else Conversation.objects.none()
-    )
     # Nothing is counted, since a search would then read every message.
     page = min(number(request, "page") or 1, MAX_PAGE)
     start = (page - 1) * ROWS_PER_PAGE
-    rows = list(
-        found.select_related("owner", "assistant").order_by("-updated_at")[start : start + ROWS_PER_PAGE + 1]
-    )
+    rows: list[Conversation] = []
+    for found in _from_the_quickest(log) if own.is_valid() else ():
+        in_order = (
+            _narrowed(found, own.cleaned_data).select_related("owner", "assistant").order_by("-updated_at")
+        )
+        rows = list(in_order[start : start + ROWS_PER_PAGE + 1])
+        if len(rows) > ROWS_PER_PAGE:
+            break
     context = {
         "section": "conversations",
         "filter": log,
         "own_filter": own,
-        "rows": _with_counts(rows[:ROWS_PER_PAGE], clean(own.cleaned_data.get("q", "")), log),
+        "rows": conversation_rows.described(rows[:ROWS_PER_PAGE], clean(own.cleaned_data.get("q", "")), log),
         "previous": page - 1,
         "next": page + 1 if len(rows) > ROWS_PER_PAGE else None,
     }
@@ -140,6 +139,19 @@ def _period_and_people(request: Request) -> LogFilter:
     return log
 
 
+def _from_the_quickest(log: LogFilter) -> Iterator[QuerySet[Conversation]]:
+    """Flags are common, so the latest conversations usually fill the page, and the whole log need not be read.
+
+    With any further filter, SQLite would read one of the log's indexes again for each conversation.
+    """
+    if log.given.keys() - {"when", "verdict"} == {"flag"}:
+        latest = Conversation.objects.order_by("-updated_at").values("pk")[:LATEST_CONVERSATIONS]
+        calls = log.calls().filter(turn__in=Turn.objects.filter(conversation=OuterRef(OuterRef("pk"))))
+        answers = log.answers().filter(conversation=OuterRef("pk"))
+        yield Conversation.objects.filter(Exists(calls) | Exists(answers), pk__in=latest)
+    yield log.conversations()
+
+
 def _narrowed(found: QuerySet[Conversation], chosen: Json) -> QuerySet[Conversation]:
     calls = ToolCall.objects.filter(turn__conversation=OuterRef("pk"))
     conditions = {
@@ -153,53 +165,6 @@ def _narrowed(found: QuerySet[Conversation], chosen: Json) -> QuerySet[Conversat
         said = Message.objects.filter(turn__conversation=OuterRef("pk"), content__holds=words)
         found = found.filter(Q(title__holds=words) | Exists(said))
     return found
-
-
-def _with_counts(rows: list[Conversation], words: str, log: LogFilter) -> list[tuple[Conversation, Json]]:
-    turns = Turn.objects.filter(conversation__in=rows).values("conversation")
-    counts: defaultdict[object, Json] = defaultdict(dict)
-    for each in turns.annotate(
-        turn_count=Count("pk", distinct=True),
-        call_count=Count("calls"),
-        failed=Count("calls", filter=Q(calls__status="failed")),
-    ):
-        counts[each["conversation"]] = dict(each)
-    for pk, turn, names in _flagged_turns(rows, only_unjudged=log.given.get("verdict") == "none"):
-        counts[pk]["flags"] = sorted({*counts[pk].get("flags", []), *names}, reverse=True)
-        if log.given.get("flag") in ("any", *names):  # a row then opens at its first flag
-            counts[pk]["match"] = min(turn, counts[pk].get("match", turn))
-    if log.given.get("flag") in ("any", "unsourced"):
-        for pk, values in _values_without_a_source(
-            [each["match"] for each in counts.values() if "match" in each]
-        ):
-            counts[pk]["unsourced"] = list(dict.fromkeys([*counts[pk].get("unsourced", []), *values]))
-    if words:  # a row then opens at its first match
-        said = Message.objects.filter(turn__conversation__in=rows, content__holds=words)
-        for pk, turn in said.values_list("turn__conversation").annotate(Min("turn")):
-            counts[pk]["match"] = turn
-    return [(row, counts[row.pk]) for row in rows]
-
-
-def _flagged_turns(
-    rows: list[Conversation], only_unjudged: bool
-) -> Iterator[tuple[uuid.UUID, int, list[str]]]:
-    """One for each flagged call and answer."""
-    unjudged = Q(verdict="") if only_unjudged else Q()
-    calls = ToolCall.objects.filter(unjudged, turn__conversation__in=rows, flags__gt=0)
-    for conversation, turn, flags in calls.values_list("turn__conversation", "turn", "flags"):
-        yield conversation, turn, Flag(flags or 0).names
-    answers = Turn.objects.filter(unjudged, conversation__in=rows, unsourced__gt=0)
-    for conversation, turn in answers.values_list("conversation", "pk"):
-        yield conversation, turn, Flag.UNSOURCED.names
-
-
-def _values_without_a_source(turns: list[int]) -> Iterator[tuple[uuid.UUID, list[str]]]:
-    calls = ToolCall.objects.filter(turn__in=turns, flags__in=stored_values_with("unsourced"))
-    answers = Turn.objects.filter(pk__in=turns, unsourced__gt=0)
-    for pk, marks in chain(
-        calls.values_list("turn__conversation", "marks"), answers.values_list("conversation", "marks")
-    ):
-        yield pk, without_a_source(marks)
 
 
 def _rated(log: LogFilter, chosen: Json) -> QuerySet[Turn]:

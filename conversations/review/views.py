@@ -79,7 +79,8 @@ def judge(request: Request, pk: int) -> HttpResponse:
 def figures(request: Request) -> HttpResponse:
     found = LogFilter(request.GET)
     found.offer_choices()
-    tools = dashboard.by_tool(found)
+    counts = dashboard.counts(found)
+    tools = dashboard.by_tool(found, counts)
     tokens = dashboard.tokens(found)
     context = {
         "filter": found,
@@ -91,7 +92,7 @@ def figures(request: Request) -> HttpResponse:
         "faults": dashboard.errors(found, by_model=False),
         "top_errors": dashboard.TOP_ERRORS,
         "tokens": tokens,
-        "flags": flag_rates.of(found),
+        "flags": flag_rates.of(found, counts),
     }
     return render(request, "review/dashboard.html", context)
 

@@ -6,6 +6,7 @@ import re
 import pytest
 
 from conversations.models import ToolCall
+from conversations.review import reading
 from tests.support.log import listed
 from tests.support.marked import ORDER, answers, asks, imported, looks_up
 
@@ -85,3 +86,14 @@ def test_exports_carry_the_flags(console, refunded, summed):
     assert [row["flags"].split() for row in csv.DictReader(io.StringIO(exported("csv")))] == expected
     answer = {"turn": 1, "unsourced": ["$989"], "verdict": "", "verdict_note": ""}
     assert json.loads(exported("conversations", "flag=unsourced&model=m2"))["flagged_answers"] == [answer]
+
+
+@pytest.mark.parametrize("latest", [1, 2, 3, 4])
+def test_the_list_is_the_same_whether_or_not_the_latest_conversations_fill_it(
+    console, user, monkeypatch, latest
+):
+    for title, answer in (("A", "$990"), ("B", "$991"), ("C", "$899"), ("D", "$992")):
+        imported(user, asks(title), looks_up(ORDER), answers(answer))
+    monkeypatch.setattr(reading, "ROWS_PER_PAGE", 1)
+    monkeypatch.setattr(reading, "LATEST_CONVERSATIONS", latest)
+    assert [titles(console, f"flag=any&page={page}") for page in (1, 2, 3, 4)] == [["D"], ["B"], ["A"], []]
