@@ -140,7 +140,7 @@ def _period_and_people(request: Request) -> LogFilter:
 
 
 def _from_the_quickest(log: LogFilter) -> Iterator[QuerySet[Conversation]]:
-    """Flags are common, so the latest conversations usually fill the page, and the whole log need not be read.
+    """Flags are common, so the latest conversations usually fill the page, which spares reading the log.
 
     With any further filter, SQLite would read one of the log's indexes again for each conversation.
     """

@@ -8,6 +8,8 @@ DIGITS |= dict(zip("零壹贰叁肆伍陆柒捌玖", range(10), strict=True))
 SCALES = {"十": 10, "百": 100, "千": 1000, "万": 10**4, "亿": 10**8, "拾": 10, "佰": 100, "仟": 1000}
 FIRST_CHARACTERS = "一二两三四五六七八九十壹贰叁肆伍陆柒捌玖"
 PATTERN = f"[{FIRST_CHARACTERS}][{''.join(DIGITS)}{''.join(SCALES)}]{{0,20}}"
+# A lone numeral is part of a word or a small count, unless it is of money, a month or an hour.
+START = f"[{FIRST_CHARACTERS}](?=[{''.join(DIGITS)}{''.join(SCALES)}元块月点时])"
 PARTS = re.compile(r"[0-9]+|.")
 
 

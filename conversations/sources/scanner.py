@@ -10,7 +10,7 @@ from conversations.sources.value import Value
 # An address, a word with a digit, a word in capitals, or a Chinese numeral.
 START = re.compile(
     rf"(?<![A-Za-z0-9])(?:\d|[A-Za-z][A-Za-z_-]{{0,60}}+\d|[A-Z]{{5,12}}+(?![A-Za-z0-9_]))"
-    rf"|(?<![\w.+-]){ids.EMAIL}|[{chinese_numerals.FIRST_CHARACTERS}]",
+    rf"|(?<![\w.+-]){ids.EMAIL}|{chinese_numerals.START}",
     re.ASCII,
 )
 CURRENCY_FIRST = re.compile(rf"(?:{CURRENCY_CODE})\d+")

@@ -30,13 +30,14 @@ RESPELLINGS: dict[re.Pattern[str], Callable[[re.Match[str]], str]] = {
     EUROPEAN: lambda match: match[0].translate(SEPARATORS),
     IN_GROUPS: lambda match: match[0].replace(" ", "-"),
 }
-DIGIT = re.compile("[0-9]")
+# One quick search spares most texts the slower ones above.
+MAY_NEED_RESPELLING = re.compile(r"[\\0-9](?:[.,T ][0-9]|\*\*\*|(?<=\\))")
 
 
 def plain(text: str) -> str:
     if not text.isascii():
         text = WIDE.sub(lambda wide: wide[0].translate(NARROW), text)
-    if DIGIT.search(text):
+    if MAY_NEED_RESPELLING.search(text):
         for pattern, respell in RESPELLINGS.items():
             text = pattern.sub(respell, text)
     return text
