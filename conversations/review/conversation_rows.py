@@ -28,9 +28,8 @@ def described(rows: list[Conversation], words: str, log: LogFilter) -> list[tupl
         if log.given.get("flag") in ("any", *names):  # a row then opens at its first flag
             counts[pk]["match"] = min(turn, counts[pk].get("match", turn))
     if log.given.get("flag") in ("any", "unsourced"):
-        for pk, values in _values_without_a_source(
-            [each["match"] for each in counts.values() if "match" in each]
-        ):
+        first_flagged = [each["match"] for each in counts.values() if "match" in each]
+        for pk, values in _values_without_a_source(first_flagged):
             counts[pk]["unsourced"] = list(dict.fromkeys([*counts[pk].get("unsourced", []), *values]))
     if words:  # a row then opens at its first match
         said = Message.objects.filter(turn__conversation__in=rows, content__holds=words)
