@@ -16,7 +16,7 @@ from contextlib import suppress
 from typing import Any, TypeVar
 
 T = TypeVar("T")
-PROGRAM = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
+PROGRAM = f"import sys; sys.path[:] = sys.argv[2:]; from {__name__} import serve; serve(int(sys.argv[1]))"
 
 MAX_BYTES = 200_000_000
 # A caller that waits holds a thread that other pages need, so only this many may wait with a time limit.
@@ -34,8 +34,9 @@ class AllBusy(Exception):
 class Helpers:
     """Processes start on first use, and end when ours does, as their input closes."""
 
-    def __init__(self, count: int, seconds: float) -> None:
+    def __init__(self, count: int, seconds: float, max_bytes: int = MAX_BYTES) -> None:
         self.seconds = seconds
+        self.max_bytes = max_bytes
         self._slots = threading.Semaphore(count)
         self._places_in_line = threading.Semaphore(MAX_WAITING)
         self._idle: list[subprocess.Popen[bytes]] = []
@@ -83,13 +84,13 @@ class Helpers:
                 process = self._idle.pop()
                 if process.poll() is None:
                     return process
-        command = [sys.executable, "-c", PROGRAM, *sys.path]
+        command = [sys.executable, "-c", PROGRAM, str(self.max_bytes), *sys.path]
         return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
 
 
-def serve() -> None:
+def serve(max_bytes: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C in the server's terminal reaches this process too
-    _limit_memory()
+    _limit_memory(max_bytes)
     nowhere = os.open(os.devnull, os.O_WRONLY)
     with suppress(EOFError, BrokenPipeError):
         while True:
@@ -108,10 +109,10 @@ def serve() -> None:
             sys.stdout.buffer.flush()
 
 
-def _limit_memory() -> None:
+def _limit_memory(max_bytes: int) -> None:
     if sys.platform == "linux":
         import resource
 
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         with suppress(ValueError):  # the limit is lower already
-            resource.setrlimit(resource.RLIMIT_DATA, (MAX_BYTES, MAX_BYTES))
+            resource.setrlimit(resource.RLIMIT_DATA, (max_bytes, max_bytes))

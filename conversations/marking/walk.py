@@ -78,9 +78,16 @@ class Marker:
                     call.marks = branch.marks_for(in_calls[id(call)]) or None
                     call.flags = self._flags(call, rounds[call.round_id or 0], is_repeated).value
             for number in numbers:
-                call = trace.calls[number]
-                for source in () if call.is_open else self.reader.results(trace, number):
-                    branch.add(source, is_readable=not (call.is_hosted and call.name in UNREADABLE_TOOLS))
+                self._add_results(trace, number, branch)
+
+    def _add_results(self, trace: Trace, number: int, branch: Branch) -> None:
+        call = trace.calls[number]
+        if call.is_open and not call.is_hosted:
+            return
+        # A hosted call is open only while its reply is being saved. The model has read its result already.
+        is_unreadable = call.is_hosted and (call.is_open or call.name in UNREADABLE_TOOLS)
+        for source in self.reader.results(trace, number):
+            branch.add(source, is_readable=not is_unreadable)
 
     def _flags(self, call: ToolCall, round_: Round, is_repeated: bool) -> Flag:
         flags = Flag.REPEATED if is_repeated else Flag(0)

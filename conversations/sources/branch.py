@@ -20,7 +20,8 @@ MAX_CANDIDATES = 60
 MAX_CHARS_IN_PROCESS = 200_000
 MAX_MISSES_BESIDE_A_SECRET = 5
 
-_helpers = Helpers(count=2, seconds=30)
+# 10 MB of JSON can become 300 MB of small objects.
+_helpers = Helpers(count=2, seconds=30, max_bytes=1_000_000_000)
 
 
 class Branch:

@@ -39,7 +39,8 @@ class Traced:
 
     def closeness_to(self, other: Candidate) -> float:
         """How much it speaks for another value's place that this value stands near it."""
-        source, path = other.source, other.place.record
+        source = other.source
+        path = other.place.record
         if (source, path) in self._records:
             return 1
         is_inside = any((source, path[:length]) in self._records for length in range(len(path)))

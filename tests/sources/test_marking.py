@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import operator
 import threading
 from concurrent.futures import Future
 
@@ -228,3 +229,14 @@ def test_marking_gives_up_once_its_turn_has_been_cancelled():
     asyncio.run(cancel_it())
     cancelled.set()
     assert isinstance(outcome.result(20), marking.Abandoned)
+
+
+def test_a_call_beside_the_providers_own_search_is_not_flagged_while_the_turn_runs(user):
+    search = {"type": "web_search_call", "id": "1", "status": "completed", "action": {"query": "price"}}
+    buy = {"type": "function_call", "call_id": "2", "name": "buy", "arguments": '{"amount": 450}'}
+    (trace,) = imported(user, asks("Buy it"), [search, buy])
+    new_calls, trace.calls = trace.calls, []
+    for call in new_calls:
+        call.status = "queued"
+    live.mark_calls(trace, new_calls, operator.call)
+    assert [call.flag_names for call in new_calls] == [[], []]

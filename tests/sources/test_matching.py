@@ -378,3 +378,9 @@ def test_the_same_holds_for_arguments(arguments, complete):
 def test_a_record_beside_the_one_just_named_comes_first():
     journeys = [[{"flight": "HAT136"}, {"flight": "HAT039"}], [{"flight": "HAT218"}, {"flight": "HAT039"}]]
     assert paths("Take HAT218, then HAT039.", journeys) == ["[1][0].flight", "[1][1].flight"]
+
+
+def test_ten_megabytes_of_tiny_records_are_searched_to_the_end():
+    page = "[" + '{"a":{}},' * 1000 + "0],"
+    result = "[" + page * 1100 + '{"id":"Z7777"}]'
+    assert sourced("Z7777, not Z7778", result, close_chars=0) == {"Z7777": True, "Z7778": False}
