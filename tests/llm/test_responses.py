@@ -266,13 +266,13 @@ def test_options_written_for_chat_completions_work_too(chat, provider, assistant
 
 
 @pytest.mark.parametrize(
-    ("pause_at", "thinking", "status"), [(1, 20, "done"), (1, 0.4, "failed"), (3, 20, "failed")]
+    ("pause_at", "thinking", "status"), [(1, 20, "done"), (1, 1.6, "failed"), (3, 20, "failed")]
 )
 def test_thinking_may_be_silent_for_longer_than_an_answer(
     chat, provider, settings, pause_at, thinking, status
 ):
-    settings.PROVIDER_SILENCE_SECONDS = 0.3
+    settings.PROVIDER_SILENCE_SECONDS = 1.5  # the first event must come within this, on a busy host too
     settings.PROVIDER_THINKING_SECONDS = thinking
     events = responds(THOUGHT, message("Hi"))
-    provider.will([*events[:pause_at], 1.0, *events[pause_at:]])
+    provider.will([*events[:pause_at], 3.0, *events[pause_at:]])
     assert chat.ask().turn.status == status
