@@ -44,7 +44,9 @@ start_model() {
   local port=$(free_port)
   micromamba create --yes --quiet --prefix "$work/llama" --channel conda-forge 'llama.cpp=*=cpu*'
   .venv/bin/uv venv --quiet --python .venv/bin/python "$work/convert"
-  .venv/bin/uv pip install --quiet --python "$work/convert" gguf huggingface_hub safetensors ml_dtypes numpy
+  # Held to our lock: httpcore2 2.19.0 overflows on a very long HF_HUB_ETAG_TIMEOUT.
+  .venv/bin/uv pip install --quiet --python "$work/convert" --constraint requirements-dev.txt \
+    gguf huggingface_hub safetensors ml_dtypes numpy
   "$work/convert/bin/python" .ci/model/make_gguf.py "$work/model.gguf"
   "$work/llama/bin/llama-server" --model "$work/model.gguf" --jinja --chat-template-file .ci/model/tools.jinja \
     --host 127.0.0.1 --port "$port" --ctx-size 4096 --temp 0 --offline >"$work/model.log" 2>&1 &
