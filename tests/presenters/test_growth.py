@@ -18,10 +18,11 @@ from conversations.llm.chat_reply import ChatReply
 from conversations.llm.errors import ProviderError
 from conversations.llm.sse import EventReader
 from conversations.models import ToolCall
-from conversations.presenters import briefs, markdown
+from conversations.presenters import briefs, highlighting, markdown
 from conversations.presenters.call import CallPresenter, ValuePresenter
 from conversations.sharing import documents
 from tests.support.provider import piece
+from tools.helper_process import Helpers
 
 SMALL = 5_000
 LARGE = 80_000
@@ -147,6 +148,30 @@ def test_a_wide_header_over_short_rows_does_not_swell_whatever_else_is_in_its_ru
         assert len(markdown.render(table)) < 10 * len(table), repr(extra)
 
 
-def test_code_that_a_lexer_chokes_on_stays_plain_and_the_next_is_coloured():
-    assert "<span class" not in markdown.render("```c\nx" + (" " * 990 + "\n") * 19 + "```")
+BACKTRACKING_LEXER = """
+from pygments.lexer import RegexLexer
+from pygments.token import Keyword
+
+class Lexer(RegexLexer):
+    aliases = ["backtracking"]
+    tokens = {"root": [("(a+)+b", Keyword)]}
+"""
+
+
+@pytest.fixture
+def backtracking_lexer(tmp_path, monkeypatch):
+    """A plugin, since the slow patterns in Pygments' own lexers get mended from version to version."""
+    (tmp_path / "backtracking.py").write_text(BACKTRACKING_LEXER)
+    about = tmp_path / "backtracking-1.dist-info"
+    about.mkdir()
+    (about / "METADATA").write_text("Metadata-Version: 2.1\nName: backtracking\nVersion: 1\n")
+    (about / "entry_points.txt").write_text("[pygments.lexers]\nbacktracking = backtracking:Lexer\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    # A helper takes the path that there is when it starts.
+    monkeypatch.setattr(highlighting, "_helpers", Helpers(count=1, seconds=3))
+
+
+def test_code_that_a_lexer_chokes_on_stays_plain_and_the_next_is_coloured(backtracking_lexer):
+    assert "<span class" not in markdown.render("```backtracking\n" + "a" * 60 + "\n```")
+    assert '<span class="k">aab' in markdown.render("```backtracking\naab\n```")
     assert '<span class="kt">int</span>' in markdown.render("```c\nint after_a_timeout;\n```")
