@@ -31,10 +31,12 @@ class Abandoned(Exception):
 
 async def mark_calls(claim: Claim, calls: list[ToolCall]) -> None:
     """Before they are saved, so that whoever is asked to approve one sees its marks."""
+    if not calls:
+        return
     trace = claim.trace
     if _are_trivial(trace, calls):  # a trip to a thread would only delay the tools
         live.flag_repeats(trace, calls, in_earlier_turns=[])
-    elif calls:
+    else:
         await _in_a_thread(partial(live.mark_calls, trace, calls), trace)
 
 
@@ -46,11 +48,7 @@ async def answer_fields(claim: Claim) -> Json:
 
 
 def _are_trivial(trace: Trace, calls: list[ToolCall]) -> bool:
-    if (
-        not calls
-        or trace.turn.depth
-        or sum(len(call.arguments) for call in trace.calls + calls) > TRIVIAL_CHARS
-    ):
+    if trace.turn.depth or sum(len(call.arguments) for call in trace.calls + calls) > TRIVIAL_CHARS:
         return False
     return not any(mentions.may_be_in_data(call.arguments) for call in calls)
 

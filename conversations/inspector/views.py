@@ -5,17 +5,16 @@ from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_GET
 
-from conversations import actions
 from conversations.inspector import requests
 from conversations.models import Round, Trace, Turn
 from conversations.presenters.turn import TurnPresenter
-from conversations.web.access import REVIEW, earlier_turn
+from conversations.web.access import REVIEW, earlier_turn, visible_turn
 from conversations.web.http import Request, number, plain_text
 
 
 @require_GET
 def show(request: Request, pk: int) -> HttpResponse:
-    trace = _trace(request.user, pk)
+    trace = _trace(visible_turn(request.user, pk))
     tab = request.GET.get("tab")
     shown_turn = TurnPresenter(trace)
     context = {
@@ -30,7 +29,8 @@ def show(request: Request, pk: int) -> HttpResponse:
 
 @require_GET
 def curl(request: Request, pk: int) -> HttpResponse:
-    trace = _trace(request.user, get_object_or_404(Round.objects.only("turn"), pk=pk).turn_id)
+    round_ = get_object_or_404(Round.objects.only("turn"), pk=pk)
+    trace = _trace(visible_turn(request.user, round_.turn_id))
     if not _may_see_requests(request.user, trace):
         raise PermissionDenied
     return plain_text(requests.as_curl(next(r for r in trace.rounds if r.pk == pk), trace))
@@ -39,7 +39,7 @@ def curl(request: Request, pk: int) -> HttpResponse:
 @require_GET
 def prompt(request: Request, pk: int) -> HttpResponse:
     """One that was sent on this turn's branch, with the span that a mark points to."""
-    trace = _trace(request.user, earlier_turn(request.user, pk, number(request, "depth")).pk)
+    trace = _trace(earlier_turn(request.user, pk, number(request, "depth")))
     which, start, end = (number(request, name) or 0 for name in ("number", "start", "end"))
     if which >= len(trace.rounds):
         raise Http404
@@ -50,8 +50,8 @@ def prompt(request: Request, pk: int) -> HttpResponse:
     return render(request, "inspector/prompt.html", context)
 
 
-def _trace(user: User, pk: int) -> Trace:
-    trace = Trace.of(get_object_or_404(Turn, pk=pk) if user.has_perm(REVIEW) else actions.own_turn(user, pk))
+def _trace(turn: Turn) -> Trace:
+    trace = Trace.of(turn)
     prefetch_related_objects(trace.rounds, "prompt", "tools", "options")
     return trace
 

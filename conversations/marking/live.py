@@ -20,7 +20,11 @@ MOST_PADDING = 20
 
 
 def mark_answer(trace: Trace, fetch: Fetch) -> None:
-    _mark(trace, [], _earlier_turns(trace, fetch), [RECENT_TURNS], fetch)
+    """An answer with no value, or with no result before it, gets no marks, so no earlier turn is loaded."""
+    path = _earlier_turns(trace, fetch) if mentions.may_be_in(trace.answer) else []
+    if path and not trace.calls and not fetch(ToolCall.objects.filter(turn__in=path).exists):
+        path = []
+    _mark(trace, [], path, [RECENT_TURNS], fetch)
 
 
 def mark_calls(trace: Trace, calls: Sequence[ToolCall], fetch: Fetch) -> None:

@@ -7,6 +7,8 @@ from enum import Enum, auto
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from conversations.sources.number_patterns import EXPONENTS
+
 Path = tuple[str | int, ...]
 # Each mark repeats its path, so a longer one is not kept.
 MAX_PATH_CHARS = 300
@@ -42,7 +44,7 @@ BY_ANY_WORD = {
 # Powers of ten that a field's name, or a note such as 单位：万元, puts on its numbers.
 SCALE_IN_NAME = re.compile(r"(?i:(?<![a-z])(?:cents|fen)$)|Cents$|(?P<large>[万亿])元?[)）]?$")
 SCALE_IN_NOTE = re.compile(r"(?:单位|unit)\W{1,5}(?:人民币)?(?P<large>[万亿])")
-EXPONENTS = {None: -2, "万": 4, "亿": 8}
+CENTS = -2
 
 
 class Field(NamedTuple):
@@ -109,7 +111,7 @@ def _meaning_of_name(name: str) -> Meaning:
 
 @lru_cache(1024)
 def exponent_in_name(name: str) -> int:
-    return EXPONENTS[scale["large"]] if (scale := SCALE_IN_NAME.search(name)) else 0
+    return EXPONENTS.get(scale["large"], CENTS) if (scale := SCALE_IN_NAME.search(name)) else 0
 
 
 def exponent_in_note(text: str) -> int:

@@ -95,8 +95,9 @@ def for_a_copy(marks: list[Mark], output_chars: int) -> list[Mark]:
         return _without_excerpt(found) if found.get("size", 0) > output_chars else found
 
     copies: list[Mark] = [{**mark, "found": list(map(place, mark["found"]))} for mark in marks]
-    for copy in copies if not output_chars else ():
-        copy.pop("is_echoed", None)
+    if not output_chars:
+        for copy in copies:
+            copy.pop("is_echoed", None)
     return copies
 
 

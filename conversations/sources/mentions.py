@@ -45,9 +45,13 @@ class Mention:
     sentence: Hashable
 
 
+def may_be_in(text: str) -> bool:
+    return HAS_A_VALUE.search(text) is not None
+
+
 def in_answer(markdown: str, is_cut: bool = False) -> list[Mention]:
     """The last value of an answer that was cut off may be half of one."""
-    if not HAS_A_VALUE.search(markdown):
+    if not may_be_in(markdown):
         return []
     text = Prose(commonmark.to_html(markdown)).text[:MAX_CHARS]
     whole = len(text.rstrip(",. \n")) - 1 if is_cut or len(text) == MAX_CHARS else len(text)
@@ -67,7 +71,7 @@ def in_answer(markdown: str, is_cut: bool = False) -> list[Mention]:
 
 
 def may_be_in_data(text: str) -> bool:
-    return len(text) <= MAX_CHARS and HAS_A_VALUE.search(text) is not None
+    return len(text) <= MAX_CHARS and may_be_in(text)
 
 
 def in_data(text: str) -> list[Mention]:

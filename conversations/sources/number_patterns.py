@@ -36,7 +36,8 @@ UNITS = {
     ),
     Unit.MEASURE: (
         r"(?:[kcm]?m|[km]?g|[KMGTk]i?B|[kM]?Wh?|[kMG]?Hz|m[lL]|L|hPa|mAh|mph|lbs?|oz|ft"
-        r"|[KMG]i|[mµ]?mol|mmHg|bpm|kcal|miles?|inch(?:es)?|(?:kilo)?met(?:er|re)s?|(?:kilo)?grams?|lit(?:er|re)s?|pounds?|tons?)\b"
+        r"|[KMG]i|[mµ]?mol|mmHg|bpm|kcal|miles?|inch(?:es)?"
+        r"|(?:kilo)?met(?:er|re)s?|(?:kilo)?grams?|lit(?:er|re)s?|pounds?|tons?)\b"
         r"|公斤|千克|公里|千米|千瓦|厘米|毫米|毫升|毫克|平方米|[米克吨斤升瓦]"
     ),
 }

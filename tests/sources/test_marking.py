@@ -6,6 +6,8 @@ import operator
 import threading
 from concurrent.futures import Future
 
+import pytest
+
 from conversations import actions
 from conversations.engine import marking
 from conversations.marking import live, stored, walk
@@ -240,3 +242,16 @@ def test_a_call_beside_the_providers_own_search_is_not_flagged_while_the_turn_ru
         call.status = "queued"
     live.mark_calls(trace, new_calls, operator.call)
     assert [call.flag_names for call in new_calls] == [[], []]
+
+
+@pytest.mark.parametrize(
+    ("before", "answer", "queries"), [(looks_up(ORDER), "Hello.", 0), (answers("Hi."), "It is $899.", 3)]
+)
+def test_earlier_turns_are_not_loaded_for_an_answer_that_can_get_no_marks(
+    user, django_assert_num_queries, before, answer, queries
+):
+    _, last = imported(user, asks("Hi"), before, asks("And?"), answers(answer))
+    last.turn.unsourced = None
+    with django_assert_num_queries(queries):
+        live.mark_answer(last, operator.call)
+    assert (last.turn.marks, last.turn.unsourced) == (None, 0)
